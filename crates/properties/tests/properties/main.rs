@@ -1,0 +1,7 @@
+mod binding;
+mod files;
+mod fixture;
+mod launch_cases;
+mod lookup;
+mod unknown;
+mod values;
