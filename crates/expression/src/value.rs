@@ -1,0 +1,159 @@
+use std::borrow::Cow;
+
+use crate::Number;
+use crate::json::{self, Scanner};
+
+/// What an expression gives. It borrows from the message and the expression where it can.
+#[derive(Clone, Debug, Default)]
+pub enum Value<'a> {
+    #[default]
+    Null,
+    Bool(bool),
+    Number(Number<'a>),
+    Text(Cow<'a, str>),
+    Bytes(Cow<'a, [u8]>),
+    /// An object or array of the input.
+    Json(Json<'a>),
+    List(Vec<Value<'a>>),
+    Map(Entries<'a>),
+}
+
+/// The members of a map, in order. No name is repeated.
+pub type Entries<'a> = Vec<(Cow<'a, str>, Value<'a>)>;
+
+/// The text of a valid JSON object or array, with no white space around it.
+#[derive(Clone, Debug)]
+pub struct Json<'a> {
+    pub(crate) text: Cow<'a, str>,
+    /// An array's elements, if the pass that validated it noted them.
+    pub(crate) elements: Option<Box<[Value<'a>]>>,
+}
+
+impl Json<'_> {
+    pub(crate) fn is_array(&self) -> bool {
+        self.text.starts_with('[')
+    }
+}
+
+impl<'a> Value<'a> {
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    /// Booleans only: the text `true` is not one.
+    pub fn as_bool(&self) -> Option<bool> {
+        if let Self::Bool(bool) = self { Some(*bool) } else { None }
+    }
+
+    /// Numbers only. One beyond the range of `f64` is infinite.
+    pub fn as_f64(&self) -> Option<f64> {
+        if let Self::Number(number) = self { Some(number.to_f64()) } else { None }
+    }
+
+    /// Text only.
+    pub fn as_str(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    /// The value as a record holds it: text unquoted, JSON of the input byte for byte, computed
+    /// lists and maps as compact JSON. Null is Kafka's null.
+    pub fn to_payload(&self) -> Option<Cow<'_, [u8]>> {
+        Some(match self {
+            Self::Null => return None,
+            Self::Bytes(bytes) => Cow::Borrowed(bytes),
+            Self::Text(text)
+            | Self::Number(Number::Written(text))
+            | Self::Json(Json { text, .. }) => text.as_bytes().into(),
+            Self::Number(number) => number.to_string().into_bytes().into(),
+            Self::Bool(_) | Self::List(_) | Self::Map(_) => {
+                let mut out = Vec::new();
+                self.write_json(&mut out);
+                out.into()
+            }
+        })
+    }
+
+    /// What a splitter emits: a list or array one level deep, nothing for null, else the value.
+    pub fn into_elements(self) -> Vec<Self> {
+        match self {
+            Self::Null => Vec::new(),
+            Self::List(elements) => elements,
+            Self::Json(Json { elements: Some(elements), .. }) => elements.into(),
+            Self::Json(json) if json.is_array() => {
+                let list = |text| Self::List(json::read(text, Scanner::elements).expect(VALID));
+                match json.text {
+                    Cow::Borrowed(text) => list(text).into_elements(),
+                    Cow::Owned(text) => {
+                        let elements = json::read(&text, Scanner::elements).expect(VALID);
+                        elements.into_iter().map(Value::into_owned).collect()
+                    }
+                }
+            }
+            other => vec![other],
+        }
+    }
+
+    /// A copy that outlives the message.
+    pub fn into_owned(self) -> Value<'static> {
+        let own = |text: Cow<'_, str>| Cow::Owned(text.into_owned());
+        match self {
+            Self::Null => Value::Null,
+            Self::Bool(bool) => Value::Bool(bool),
+            Self::Number(number) => Value::Number(number.into_owned()),
+            Self::Text(text) => Value::Text(own(text)),
+            Self::Bytes(bytes) => Value::Bytes(bytes.into_owned().into()),
+            Self::Json(json) => Value::Json(Json { text: own(json.text), elements: None }),
+            Self::List(list) => Value::List(list.into_iter().map(Self::into_owned).collect()),
+            Self::Map(map) => Value::Map(
+                map.into_iter().map(|(name, value)| (own(name), value.into_owned())).collect(),
+            ),
+        }
+    }
+
+    /// The value with JSON text turned into lists and maps, all the way down.
+    pub(crate) fn expanded(&self) -> Cow<'_, Value<'_>> {
+        match self {
+            Self::Json(json) => Cow::Owned(json::read(&json.text, Scanner::tree).expect(VALID)),
+            other => Cow::Borrowed(other),
+        }
+    }
+
+    pub(crate) fn write_json(&self, out: &mut Vec<u8>) {
+        let quote = |text: &str, out: &mut Vec<u8>| {
+            serde_json::to_writer(out, text).expect("a vector takes any write");
+        };
+        match self {
+            Self::Null => out.extend(b"null"),
+            Self::Bool(bool) => out.extend(bool.to_string().bytes()),
+            Self::Number(Number::Double(double)) if !double.is_finite() => {
+                quote(&Number::Double(*double).to_string(), out);
+            }
+            Self::Number(number) => out.extend(number.to_string().bytes()),
+            Self::Text(text) => quote(text, out),
+            Self::Bytes(bytes) => quote(&String::from_utf8_lossy(bytes), out),
+            Self::Json(json) => _ = json::compact(json.text.as_bytes(), out),
+            Self::List(list) => write_all(b"[]", list, out, Self::write_json),
+            Self::Map(map) => write_all(b"{}", map, out, |(name, value), out| {
+                quote(name, out);
+                out.push(b':');
+                value.write_json(out);
+            }),
+        }
+    }
+}
+
+const VALID: &str = "a Json is made only of validated text";
+
+fn write_all<T>(
+    brackets: &[u8; 2],
+    items: &[T],
+    out: &mut Vec<u8>,
+    write: impl Fn(&T, &mut Vec<u8>),
+) {
+    out.push(brackets[0]);
+    for (index, item) in items.iter().enumerate() {
+        out.extend((index > 0).then_some(b','));
+        write(item, out);
+    }
+    out.push(brackets[1]);
+}
