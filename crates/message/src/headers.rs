@@ -89,9 +89,9 @@ pub struct HeadersBuf(Vec<u8>);
 impl HeadersBuf {
     /// Text headers in the one form that every Spring version reads: quoted, and typed.
     pub fn of_texts<'a>(texts: &[(&'a str, &'a str)]) -> Self {
-        let types: Vec<_> = texts.iter().map(|&(name, _)| (name, JavaType::String)).collect();
         let mut headers = Self::default();
-        headers.inherit(Headers::default(), &types);
+        Declarations::new(texts.iter().map(|&(name, _)| (name, JavaType::String)))
+            .inherit(Headers::default(), &mut headers);
         texts.iter().for_each(|(name, text)| headers.push_text(name, text));
         headers
     }
@@ -123,22 +123,44 @@ impl HeadersBuf {
     pub fn push_text(&mut self, name: &str, text: &str) {
         self.push_bytes(name, serde_json::Value::from(text).to_string().as_bytes());
     }
+}
 
-    /// Replaces the content with `inherited`, less the `declared` names, whose types it enters
-    /// in Spring's table. The caller then pushes their values.
-    pub fn inherit(&mut self, inherited: Headers<'_>, declared: &[(&str, JavaType)]) {
-        self.clear();
-        let replaced = |name: &[u8]| {
-            name == TYPES_HEADER.as_bytes()
-                || declared.iter().any(|(own, _)| own.as_bytes() == name)
-        };
-        inherited
-            .iter()
-            .filter(|header| !replaced(header.name))
-            .for_each(|header| self.push(header));
-        let mut types = inherited.java_types();
-        types.extend(declared.iter().map(|&(name, java)| (name.into(), java.class().into())));
-        self.push_bytes(TYPES_HEADER, serde_json::Value::from_iter(types).to_string().as_bytes());
+/// Headers that an app sets on its outputs, with their entries in Spring's table of types.
+#[derive(Clone, Debug)]
+pub struct Declarations {
+    declared: Vec<(String, JavaType)>,
+    /// The last inherited table and what it became: a stream's records rarely differ in it.
+    inherited_table: Vec<u8>,
+    merged_table: String,
+}
+
+impl Declarations {
+    pub fn new<'a>(declared: impl IntoIterator<Item = (&'a str, JavaType)>) -> Self {
+        let declared = declared.into_iter().map(|(name, java)| (name.into(), java)).collect();
+        Self { declared, inherited_table: Vec::new(), merged_table: String::new() }
+    }
+
+    /// Fills `out` with `inherited`, less the declared names, and with the merged table.
+    /// The caller then pushes the declared headers' values.
+    pub fn inherit(&mut self, inherited: Headers<'_>, out: &mut HeadersBuf) {
+        out.0.clear();
+        let mut table: &[u8] = &[];
+        for header in inherited.iter() {
+            if header.name == TYPES_HEADER.as_bytes() {
+                table = header.value.unwrap_or_default();
+            } else if !self.declared.iter().any(|(name, _)| name.as_bytes() == header.name) {
+                out.push(header);
+            }
+        }
+        if self.merged_table.is_empty() || self.inherited_table != table {
+            let mut types = inherited.java_types();
+            types.extend(
+                self.declared.iter().map(|(name, java)| (name.clone(), java.class().into())),
+            );
+            self.merged_table = serde_json::Value::from_iter(types).to_string();
+            self.inherited_table = table.to_vec();
+        }
+        out.push_bytes(TYPES_HEADER, self.merged_table.as_bytes());
     }
 }
 
@@ -163,7 +185,7 @@ mod tests {
         let mut input = HeadersBuf::of_texts(&[("kept", "x"), ("count", "old")]);
         input.push(Header { name: b"\xff", value: None });
         let mut output = HeadersBuf::default();
-        output.inherit(input.as_headers(), &[("count", JavaType::Long)]);
+        Declarations::new([("count", JavaType::Long)]).inherit(input.as_headers(), &mut output);
         output.push_bytes("count", b"3");
 
         let output = output.as_headers();

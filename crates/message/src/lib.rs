@@ -5,7 +5,9 @@ mod headers;
 pub mod wire;
 
 pub use batch::Batch;
-pub use headers::{CONTENT_TYPE, Header, Headers, HeadersBuf, JavaType, TYPES_HEADER};
+pub use headers::{
+    CONTENT_TYPE, Declarations, Header, Headers, HeadersBuf, JavaType, TYPES_HEADER,
+};
 
 /// A point in time or a length of time, in milliseconds. Points count from the Unix epoch.
 pub type Millis = i64;
