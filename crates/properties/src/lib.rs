@@ -38,3 +38,4 @@ pub use group::{Group, Kind, OptionInfo};
 pub use launch::Launch;
 pub use name::nearest;
 pub use properties::Properties;
+pub use secret::looks_secret;

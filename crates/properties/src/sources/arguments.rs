@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use crate::error::{Error, shown};
 use crate::layer::{Layer, Source};
-use crate::secret::{is_secret_key, is_secret_value};
+use crate::secret::{is_secret_key, looks_secret};
 
 /// Reads `--name=value` and `--name`. As in Spring, a repeated name's values join with commas.
 pub(crate) fn arguments(args: &[String]) -> Result<Layer, Error> {
@@ -30,9 +30,8 @@ fn option(argument: &str) -> Option<(&str, Option<&str>)> {
 
 fn stray(argument: &str, previous: Option<(&str, Option<&str>)>) -> Error {
     let key = argument.split_once('=').map_or("", |(key, _)| key);
-    let is_secret = is_secret_key(key)
-        || is_secret_value(argument)
-        || previous.is_some_and(|(key, _)| is_secret_key(key));
+    let is_secret =
+        looks_secret(key, argument) || previous.is_some_and(|(key, _)| is_secret_key(key));
     let subject = match previous {
         _ if !is_secret => format!("the argument \"{}\"", shown(argument)),
         Some((key, _)) => format!("the argument after --{}", shown(key)),

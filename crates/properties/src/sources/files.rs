@@ -1,6 +1,6 @@
 //! Which files are read, and how they rank: locations, profiles and imports.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -42,6 +42,15 @@ fn profiles(properties: &Properties) -> Result<Vec<String>, Error> {
     Ok(profiles)
 }
 
+/// Lowest first. Data Flow writes a pod's index to `/config`, wherever the app is started.
+fn default_locations(launch: &Launch) -> Result<Vec<Location>, Error> {
+    let here = &launch.working_dir;
+    let directories = [here.clone(), launch.root.join("config"), here.join("config")];
+    let mut locations = Vec::from(directories.map(Location::Directory));
+    locations.extend(Location::resolve("optional:config/*/", here, here)?);
+    Ok(locations)
+}
+
 struct Reader<'a> {
     working_dir: &'a Path,
     above: &'a Properties,
@@ -49,6 +58,8 @@ struct Reader<'a> {
     /// `None` while they are not yet known.
     profiles: Option<&'a [String]>,
     seen: HashSet<PathBuf>,
+    /// Groups whose plain files are read, each with its depth of import.
+    awaiting_profiles: VecDeque<(Vec<Location>, usize)>,
     /// Lowest first.
     layers: Vec<Arc<Layer>>,
 }
@@ -61,46 +72,61 @@ impl<'a> Reader<'a> {
     ) -> Result<Vec<Arc<Layer>>, Error> {
         let working_dir = &launch.working_dir;
         let names = above.list("spring.config.name")?.unwrap_or_else(|| vec!["application".into()]);
-        let (seen, layers) = Default::default();
-        let mut reader = Self { working_dir, above, names, profiles, seen, layers };
+        let (seen, awaiting_profiles, layers) = Default::default();
+        let mut reader =
+            Self { working_dir, above, names, profiles, seen, awaiting_profiles, layers };
 
-        match above.list("spring.config.location")? {
-            Some(groups) => reader.read_groups(&groups, working_dir, 0)?,
-            None => {
-                let places =
-                    [working_dir, &launch.root.join("config"), &working_dir.join("config")];
-                let mut defaults = Vec::from(places.map(|it| Location::Directory(it.clone())));
-                defaults.extend(Location::resolve("optional:config/*/", working_dir, working_dir)?);
-                reader.read_group(&defaults, 0)?;
-            }
-        }
+        let mut groups = match above.list("spring.config.location")? {
+            Some(written) => reader.resolve(&written, working_dir)?,
+            None => vec![default_locations(launch)?],
+        };
         for key in ["spring.config.additional-location", IMPORT] {
-            reader.read_groups(&above.list(key)?.unwrap_or_default(), working_dir, 0)?;
+            groups.extend(reader.resolve(&above.list(key)?.unwrap_or_default(), working_dir)?);
+        }
+        for group in groups {
+            reader.read_plain_files(&group, 0)?;
+            reader.read_profile_files()?;
         }
         reader.layers.reverse();
         Ok(reader.layers)
     }
 
-    /// Reads a list of locations, in which `;` joins several into one group.
-    fn read_groups(&mut self, groups: &[String], base: &Path, depth: usize) -> Result<(), Error> {
-        for group in groups {
+    /// Each item of `written` is a group: one location, or several joined by `;`.
+    fn resolve(&self, written: &[String], base: &Path) -> Result<Vec<Vec<Location>>, Error> {
+        let resolve_group = |group: &String| {
             let mut locations = Vec::new();
-            for written in split_list(group, ';') {
-                locations.extend(Location::resolve(&written, base, self.working_dir)?);
+            for location in split_list(group, ';') {
+                locations.extend(Location::resolve(&location, base, self.working_dir)?);
             }
-            self.read_group(&locations, depth)?;
+            Ok(locations)
+        };
+        written.iter().map(resolve_group).collect()
+    }
+
+    fn read_plain_files(&mut self, group: &[Location], depth: usize) -> Result<(), Error> {
+        self.awaiting_profiles.push_back((group.to_vec(), depth));
+        self.read_group(group, None, depth)
+    }
+
+    /// Any file for a profile outranks the plain files of its group, and all that they import.
+    fn read_profile_files(&mut self) -> Result<(), Error> {
+        while let Some((group, depth)) = self.awaiting_profiles.pop_front() {
+            for profile in self.profiles.into_iter().flatten() {
+                self.read_group(&group, Some(profile), depth)?;
+            }
         }
         Ok(())
     }
 
-    /// Within a group, any file for a profile outranks every plain one.
-    fn read_group(&mut self, locations: &[Location], depth: usize) -> Result<(), Error> {
-        let profiles = self.profiles.into_iter().flatten().map(|profile| Some(profile.as_str()));
-        for profile in std::iter::once(None).chain(profiles) {
-            for location in locations {
-                for resource in location.resources(&self.names, profile) {
-                    self.read_resource(&resource, depth)?;
-                }
+    fn read_group(
+        &mut self,
+        group: &[Location],
+        profile: Option<&str>,
+        depth: usize,
+    ) -> Result<(), Error> {
+        for location in group {
+            for resource in location.resources(&self.names, profile) {
+                self.read_resource(&resource, depth)?;
             }
         }
         Ok(())
@@ -126,7 +152,9 @@ impl<'a> Reader<'a> {
                 let mut visible = self.above.clone();
                 visible.layers.extend(self.layers.iter().rev().cloned());
                 let imports = split_list(&visible.expand(&setting)?.text(), ',');
-                self.read_groups(&imports, path.parent().unwrap_or(path), depth + 1)?;
+                for group in self.resolve(&imports, path.parent().unwrap_or(path))? {
+                    self.read_plain_files(&group, depth + 1)?;
+                }
             }
         }
         Ok(())

@@ -8,6 +8,7 @@ use crate::error::{Error, shown};
 /// Lowest first: in one place, `.properties` beats YAML.
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "properties"];
 
+#[derive(Clone)]
 pub(super) enum Location {
     Directory(PathBuf),
     File { stem: PathBuf, extension: String, is_hint: bool },

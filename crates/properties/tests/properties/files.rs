@@ -12,11 +12,11 @@ use crate::fixture::{assert_refused, get, load};
 
 /// Checks that each of `paths` outranks all those after it.
 #[track_caller]
-fn assert_ranked(args: &[&str], paths: &[&str]) {
+fn assert_ranked(beside: &[Given], paths: &[&str]) {
     let texts: Vec<_> = paths.iter().map(|path| format!("k: {path}")).collect();
     for top in 0..paths.len() {
         let files = paths.iter().zip(&texts).skip(top).map(|(path, text)| File(path, text));
-        let given: Vec<_> = args.iter().map(|argument| Arg(argument)).chain(files).collect();
+        let given: Vec<_> = beside.iter().copied().chain(files).collect();
         assert_eq!(get(&given, "k").as_deref(), Some(paths[top]));
     }
 }
@@ -24,7 +24,7 @@ fn assert_ranked(args: &[&str], paths: &[&str]) {
 #[test]
 fn default_places_and_profiles_rank_as_in_spring() {
     assert_ranked(
-        &["--spring.profiles.active=one,two"],
+        &[Arg("--spring.profiles.active=one,two")],
         &[
             "config/application-two.yml",
             "application-two.yml",
@@ -45,14 +45,21 @@ fn default_places_and_profiles_rank_as_in_spring() {
 fn named_places_rank_as_in_spring() {
     assert_ranked(
         &[
-            "--spring.profiles.active=p",
-            "--spring.config.name=app",
-            "--spring.config.location=optional:a/;optional:b/,optional:file:c/",
-            "--spring.config.additional-location=optional:more.yml",
-            "--spring.config.import=optional:plain[.yml]",
+            Arg("--spring.profiles.active=p"),
+            Arg("--spring.config.name=app"),
+            Arg("--spring.config.location=optional:a/;optional:b/,optional:file:c/"),
+            Arg("--spring.config.additional-location=optional:more.yml"),
+            Arg("--spring.config.import=optional:plain[.yml]"),
         ],
         &["plain", "more-p.yml", "more.yml", "c/app.yml", "a/app-p.yml", "b/app.yml", "a/app.yml"],
     );
+}
+
+#[test]
+fn imports_rank_as_in_spring() {
+    let ranked = ["x-p.yml", "application-p.yml", "y.yml", "x.yml"];
+    let importer = "spring.config.import=optional:x.yml,optional:y.yml\nspring.profiles.active=p";
+    assert_ranked(&[File("application.properties", importer)], &ranked);
 }
 
 #[test]
