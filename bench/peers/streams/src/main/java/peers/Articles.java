@@ -1,0 +1,41 @@
+package peers;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import org.apache.kafka.common.serialization.Serdes;
+import org.apache.kafka.common.utils.Bytes;
+import org.apache.kafka.streams.StreamsBuilder;
+import org.apache.kafka.streams.kstream.Consumed;
+import org.apache.kafka.streams.kstream.KStream;
+
+/** The input of both dedup peers. */
+final class Articles {
+    private static final JsonFactory JSON = new JsonFactory();
+
+    private Articles() {}
+
+    /** Keys each payload by its url member. Repartitioning drops those that have none. */
+    static KStream<Bytes, byte[]> byUrl(StreamsBuilder builder, String topic) {
+        return builder.stream(topic, Consumed.with(Serdes.ByteArray(), Serdes.ByteArray()))
+                .selectKey((key, payload) -> payload == null ? null : url(payload));
+    }
+
+    /** Reads no further than the url. */
+    private static Bytes url(byte[] payload) {
+        try (JsonParser parser = JSON.createParser(payload)) {
+            parser.nextToken();
+            for (String name; (name = parser.nextFieldName()) != null; parser.skipChildren()) {
+                if (parser.nextToken() == JsonToken.VALUE_STRING && name.equals("url")) {
+                    return Bytes.wrap(parser.getText().getBytes(StandardCharsets.UTF_8));
+                }
+            }
+            return null;
+        } catch (IOException malformed) {
+            throw new UncheckedIOException(malformed);
+        }
+    }
+}
