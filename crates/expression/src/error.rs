@@ -9,6 +9,11 @@ pub struct SyntaxError {
 }
 
 impl SyntaxError {
+    /// For the fault that follows the text `before`.
+    pub(crate) fn after(before: &str, reason: impl Into<String>) -> Self {
+        Self { position: before.chars().count() + 1, reason: reason.into() }
+    }
+
     /// The character at fault, counting from 1.
     pub fn position(&self) -> usize {
         self.position

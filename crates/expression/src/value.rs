@@ -1,7 +1,13 @@
 use std::borrow::Cow;
 
-use crate::Number;
+use base64::prelude::*;
+use uuid::Uuid;
+
 use crate::json::{self, Scanner};
+use crate::{EvalError, Number};
+
+/// The most bytes that a computed text, list or map may hold.
+const MAX_RESULT: usize = 16 << 20;
 
 /// What an expression gives. It borrows from the message and the expression where it can.
 #[derive(Clone, Debug, Default)]
@@ -12,6 +18,8 @@ pub enum Value<'a> {
     Number(Number<'a>),
     Text(Cow<'a, str>),
     Bytes(Cow<'a, [u8]>),
+    /// A header of that Java class, which hashes unlike its text.
+    Uuid(Uuid),
     /// An object or array of the input.
     Json(Json<'a>),
     List(Vec<Value<'a>>),
@@ -56,7 +64,7 @@ impl<'a> Value<'a> {
     }
 
     /// The value as a record holds it: text unquoted, JSON of the input byte for byte, computed
-    /// lists and maps as compact JSON. Null is Kafka's null.
+    /// lists and maps as compact JSON, with any bytes in them as Base64. Null is Kafka's null.
     pub fn to_payload(&self) -> Option<Cow<'_, [u8]>> {
         Some(match self {
             Self::Null => return None,
@@ -65,11 +73,8 @@ impl<'a> Value<'a> {
             | Self::Number(Number::Written(text))
             | Self::Json(Json { text, .. }) => text.as_bytes().into(),
             Self::Number(number) => number.to_string().into_bytes().into(),
-            Self::Bool(_) | Self::List(_) | Self::Map(_) => {
-                let mut out = Vec::new();
-                self.write_json(&mut out);
-                out.into()
-            }
+            Self::Uuid(uuid) => uuid.to_string().into_bytes().into(),
+            Self::Bool(_) | Self::List(_) | Self::Map(_) => self.to_json().into_bytes().into(),
         })
     }
 
@@ -80,14 +85,9 @@ impl<'a> Value<'a> {
             Self::List(elements) => elements,
             Self::Json(Json { elements: Some(elements), .. }) => elements.into(),
             Self::Json(json) if json.is_array() => {
-                let list = |text| Self::List(json::read(text, Scanner::elements).expect(VALID));
-                match json.text {
-                    Cow::Borrowed(text) => list(text).into_elements(),
-                    Cow::Owned(text) => {
-                        let elements = json::read(&text, Scanner::elements).expect(VALID);
-                        elements.into_iter().map(Value::into_owned).collect()
-                    }
-                }
+                let list =
+                    derive(json.text, |text| json::read(text, Scanner::elements).map(Value::List));
+                list.expect(VALID).into_elements()
             }
             other => vec![other],
         }
@@ -102,11 +102,54 @@ impl<'a> Value<'a> {
             Self::Number(number) => Value::Number(number.into_owned()),
             Self::Text(text) => Value::Text(own(text)),
             Self::Bytes(bytes) => Value::Bytes(bytes.into_owned().into()),
+            Self::Uuid(uuid) => Value::Uuid(uuid),
             Self::Json(json) => Value::Json(Json { text: own(json.text), elements: None }),
             Self::List(list) => Value::List(list.into_iter().map(Self::into_owned).collect()),
             Self::Map(map) => Value::Map(
                 map.into_iter().map(|(name, value)| (own(name), value.into_owned())).collect(),
             ),
+        }
+    }
+
+    pub(crate) fn is_list(&self) -> bool {
+        matches!(self, Self::List(_)) || matches!(self, Self::Json(json) if json.is_array())
+    }
+
+    /// The members of a map or object, one level deep. Anything else has none.
+    pub(crate) fn into_entries(self) -> Entries<'a> {
+        match self {
+            Self::Map(entries) => entries,
+            Self::Json(json) if !json.is_array() => {
+                let map = derive(json.text, |text| {
+                    json::read(text, |scanner, place| scanner.entries(place, |p| scanner.value(p)))
+                        .map(Value::Map)
+                });
+                map.expect(VALID).into_entries()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// How an error message speaks of the value.
+    pub(crate) fn kind(&self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Bool(_) => "a boolean",
+            Self::Number(_) => "a number",
+            Self::Text(_) => "text",
+            Self::Bytes(_) => "bytes (new String(…) makes them text)",
+            Self::Uuid(_) => "a UUID",
+            _ if self.is_list() => "a list",
+            _ => "an object",
+        }
+    }
+
+    /// About the bytes that the value takes as a payload.
+    pub(crate) fn weight(&self) -> usize {
+        8 + match self {
+            Self::List(list) => list.iter().map(Self::weight).sum(),
+            Self::Map(map) => map.iter().map(|(name, value)| name.len() + value.weight()).sum(),
+            _ => self.to_payload().map_or(0, |payload| payload.len()),
         }
     }
 
@@ -118,7 +161,13 @@ impl<'a> Value<'a> {
         }
     }
 
-    pub(crate) fn write_json(&self, out: &mut Vec<u8>) {
+    pub(crate) fn to_json(&self) -> String {
+        let mut out = Vec::new();
+        self.write_json(&mut out);
+        String::from_utf8(out).expect("JSON is UTF-8")
+    }
+
+    fn write_json(&self, out: &mut Vec<u8>) {
         let quote = |text: &str, out: &mut Vec<u8>| {
             serde_json::to_writer(out, text).expect("a vector takes any write");
         };
@@ -130,7 +179,8 @@ impl<'a> Value<'a> {
             }
             Self::Number(number) => out.extend(number.to_string().bytes()),
             Self::Text(text) => quote(text, out),
-            Self::Bytes(bytes) => quote(&String::from_utf8_lossy(bytes), out),
+            Self::Bytes(bytes) => quote(&BASE64_STANDARD.encode(bytes), out),
+            Self::Uuid(uuid) => quote(&uuid.to_string(), out),
             Self::Json(json) => _ = json::compact(json.text.as_bytes(), out),
             Self::List(list) => write_all(b"[]", list, out, Self::write_json),
             Self::Map(map) => write_all(b"{}", map, out, |(name, value), out| {
@@ -143,6 +193,25 @@ impl<'a> Value<'a> {
 }
 
 const VALID: &str = "a Json is made only of validated text";
+
+pub(crate) fn check_size(bytes: usize) -> Result<(), EvalError> {
+    if bytes > MAX_RESULT {
+        return Err(EvalError(format!("the result is larger than {} MiB", MAX_RESULT >> 20)));
+    }
+    Ok(())
+}
+
+/// Takes a value out of text, copying it only if the text is a temporary.
+#[inline]
+pub(crate) fn derive<'a, E>(
+    text: Cow<'a, str>,
+    take: impl FnOnce(&str) -> Result<Value<'_>, E>,
+) -> Result<Value<'a>, E> {
+    match text {
+        Cow::Borrowed(text) => take(text),
+        Cow::Owned(text) => Ok(take(&text)?.into_owned()),
+    }
+}
 
 fn write_all<T>(
     brackets: &[u8; 2],

@@ -6,7 +6,7 @@ mod scan;
 use std::borrow::Cow;
 use std::ops::Range;
 
-pub(crate) use scan::{MAX_DEPTH, MAX_NUMBER_LENGTH, Place, Read, Scanned, Scanner};
+pub(crate) use scan::{MAX_DEPTH, MAX_NUMBER_LENGTH, Place, Read, Scanned, Scanner, escaped_char};
 
 use crate::Value;
 

@@ -322,6 +322,11 @@ pub(crate) struct Quoted<'a> {
 
 impl<'a> Quoted<'a> {
     #[inline(always)]
+    pub fn is(self, text: &str) -> bool {
+        if self.escaped { unescape(self.inner) == text } else { self.inner == text }
+    }
+
+    #[inline(always)]
     pub fn decode(self) -> Cow<'a, str> {
         if self.escaped { Cow::Owned(unescape(self.inner)) } else { Cow::Borrowed(self.inner) }
     }
@@ -337,20 +342,27 @@ fn unescape(mut rest: &str) -> String {
             let units = std::iter::from_fn(|| {
                 let (digits, after) = rest.strip_prefix("\\u")?.split_at_checked(4)?;
                 rest = after;
-                u16::from_str_radix(digits, 16).ok()
+                let nibbles =
+                    digits.bytes().map(|digit| u16::from((digit & 15) + 9 * (digit >> 6)));
+                Some(nibbles.fold(0, |unit, nibble| unit << 4 | nibble))
             });
             text.extend(char::decode_utf16(units).map(|c| c.unwrap_or('\u{fffd}')));
         } else {
-            text.push(match rest.as_bytes()[1] {
-                b'b' => '\u{8}',
-                b'f' => '\u{c}',
-                b'n' => '\n',
-                b'r' => '\r',
-                b't' => '\t',
-                itself => itself.into(),
-            });
+            text.push(escaped_char(rest.as_bytes()[1].into()));
             rest = &rest[2..];
         }
     }
     text + rest
+}
+
+/// The character that a backslash and `letter` stand for.
+pub(crate) fn escaped_char(letter: char) -> char {
+    match letter {
+        'b' => '\u{8}',
+        'f' => '\u{c}',
+        'n' => '\n',
+        'r' => '\r',
+        't' => '\t',
+        itself => itself,
+    }
 }

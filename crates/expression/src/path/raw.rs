@@ -52,7 +52,7 @@ impl Walk<'_, '_> {
             (Selector::Name(wanted), b'{') => {
                 self.found.missed = true;
                 scanner.object(place, |name, value| {
-                    if name.decode() != *wanted {
+                    if !name.is(wanted) {
                         return scanner.skip(value);
                     }
                     // Of members with one name, the last wins.
