@@ -29,6 +29,11 @@ impl Batch {
         self.starts.is_empty()
     }
 
+    /// The bytes that the messages take.
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
     /// Whether whoever fills the batch should hand it on now.
     pub fn is_full(&self) -> bool {
         self.bytes.len() >= Self::FULL_BYTES

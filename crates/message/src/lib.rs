@@ -46,3 +46,8 @@ pub struct Origin<'a> {
     /// The Kafka offset; with no topic, the line or message number, from 1.
     pub offset: i64,
 }
+
+impl Origin<'_> {
+    /// For a message that a timer sends, long after its input was read.
+    pub const UNKNOWN: Self = Self { topic: None, partition: 0, offset: -1 };
+}

@@ -56,6 +56,20 @@ impl Properties {
             .map_err(|error| explain(&error, &slots))
     }
 
+    /// The full name and the value in force of each option that has one, with secrets masked.
+    pub fn effective(&self, group: &Group) -> Result<Vec<(String, String)>, Error> {
+        let mut effective = Vec::new();
+        for option in group.options() {
+            let value = match self.winner(group, &option.short_name) {
+                Some((_, setting)) if setting.is_bare_flag() => Some("true".into()),
+                Some((_, setting)) => Some(self.expand(&setting)?.masked()),
+                None => option.default,
+            };
+            effective.extend(value.map(|value| (option.id, value)));
+        }
+        Ok(effective)
+    }
+
     /// Whether the value that decides `option` came under its short name.
     pub fn is_set_by_short_name(&self, group: &Group, option: &str) -> bool {
         self.winner(group, option).is_some_and(|(name, _)| name == option)

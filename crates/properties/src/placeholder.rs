@@ -33,14 +33,21 @@ impl Expanded {
         self.items.join(",")
     }
 
+    pub fn masked(&self) -> String {
+        if self.may_be_secret() { "******".into() } else { self.text() }
+    }
+
+    fn may_be_secret(&self) -> bool {
+        self.is_secret || is_secret_value(&self.text())
+    }
+
     /// The error for this value of `subject`. Parsers often quote their input, so a secret's
     /// cause is withheld along with it.
     pub fn refused(&self, subject: &str, cause: impl Display) -> Error {
-        let text = self.text();
-        Error(if self.is_secret || is_secret_value(&text) {
+        Error(if self.may_be_secret() {
             format!("{subject} has an invalid value, which is not shown because it may be secret")
         } else {
-            format!("{subject} cannot be \"{}\": {cause}", shown(&text))
+            format!("{subject} cannot be \"{}\": {cause}", shown(&self.text()))
         })
     }
 }

@@ -232,8 +232,8 @@ impl Partition {
 
     /// Gives the open transaction as changelog records, one for each key that changed.
     ///
-    /// Cells come before marks, and the summary last. So when a crash without transactions keeps
-    /// only the first of them, no record counts as seen that is not held.
+    /// Cells come before marks. So when a crash without transactions keeps only the first of
+    /// them, no record counts as seen that is not held.
     pub fn changes<E>(
         &self,
         mut write: impl FnMut(&[u8], Option<&[u8]>) -> std::result::Result<(), E>,
@@ -251,7 +251,12 @@ impl Partition {
                 new.map(Millis::to_be_bytes).as_ref().map(|time| &time[..]),
             )?;
         }
-        write(&[format::CLOCK], Some(&self.summary.encode()))
+        Ok(())
+    }
+
+    /// The key and value of the record that follows a transaction's changes.
+    pub fn summary(&self) -> ([u8; 1], Vec<u8>) {
+        ([format::CLOCK], self.summary.encode())
     }
 
     /// Applies a committed changelog record.

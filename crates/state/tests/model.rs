@@ -76,6 +76,8 @@ fn commits_rollbacks_spills_and_restores_keep_the_state() {
                 Ok::<_, ()>(())
             };
             store.partition(0).changes(log).unwrap();
+            let (key, summary) = store.partition(0).summary();
+            compacted_log.insert(key.to_vec(), summary);
             store.commit().unwrap();
             committed = model;
             assert!(store.usage().memory_bytes <= max_memory);

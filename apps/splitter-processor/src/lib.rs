@@ -1,0 +1,80 @@
+//! Splits a message into several, each a slice of the input.
+
+mod sequence;
+
+use ferroflow_app::{
+    App, Build, Error, Expression, Message, Output, Processor, Result, Value, json,
+};
+use sequence::Sequence;
+
+pub const APP: App =
+    App::processor::<Splitter>(&["splitter"], &["splitter"], "Splits a message into several.");
+
+#[derive(clap::Args)]
+struct Options {
+    /// What to split. A list gives a message for each element, and any other value one message.
+    /// With neither this nor `delimiters`, the payload must be a JSON array.
+    #[arg(long)]
+    expression: Option<Expression>,
+
+    /// Splits text at each of these characters. Empty pieces are left out.
+    #[arg(long, conflicts_with = "expression")]
+    delimiters: Option<String>,
+
+    /// Gives each output the headers `correlationId`, `sequenceNumber` and `sequenceSize`.
+    #[arg(long, default_value_t = true, action = clap::ArgAction::Set)]
+    apply_sequence: bool,
+}
+
+enum Rule {
+    Array,
+    Expression(Expression),
+    Delimiters(Vec<char>),
+}
+
+struct Splitter {
+    rule: Rule,
+    sequence: Option<Sequence>,
+}
+
+impl Build for Splitter {
+    type Options = Options;
+
+    fn build(options: Options) -> Result<Self> {
+        let rule = match (options.expression, options.delimiters) {
+            (Some(expression), _) => Rule::Expression(expression),
+            (None, Some(delimiters)) => Rule::Delimiters(delimiters.chars().collect()),
+            (None, None) => Rule::Array,
+        };
+        Ok(Self { rule, sequence: options.apply_sequence.then(Sequence::new) })
+    }
+}
+
+impl Processor for Splitter {
+    fn process(&mut self, message: Message<'_>, out: &mut Output<'_>) -> Result<()> {
+        let payload =
+            message.payload.ok_or_else(|| Error::bad_record("a null value cannot be split"))?;
+        let elements = match &self.rule {
+            Rule::Array => json::array_elements(payload)?,
+            Rule::Expression(expression) => expression.evaluate(message)?.into_elements(),
+            Rule::Delimiters(delimiters) => {
+                let text = str::from_utf8(payload)
+                    .map_err(|error| Error::bad_record(format!("not text: {error}")))?;
+                let pieces = text.split(&delimiters[..]).filter(|piece| !piece.is_empty());
+                pieces.map(|piece| Value::Text(piece.into())).collect()
+            }
+        };
+        if let Some(sequence) = &mut self.sequence {
+            sequence.begin(message.headers, elements.len());
+        }
+        for (number, element) in (1..).zip(&elements) {
+            let payload = element
+                .to_payload()
+                .ok_or_else(|| Error::bad_record(format!("element {number} is null")))?;
+            let headers =
+                self.sequence.as_mut().map_or(message.headers, |sequence| sequence.headers(number));
+            out.send(Message { key: None, payload: Some(&payload), headers, ..message });
+        }
+        Ok(())
+    }
+}

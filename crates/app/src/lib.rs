@@ -1,0 +1,25 @@
+//! What an app is written against.
+//!
+//! An app is an options struct and a function, in one of four shapes: [`Source`],
+//! [`Processor`], [`KeyedProcessor`] or [`Sink`]. It never sees the Kafka client or the clock.
+
+mod definition;
+mod error;
+mod keyed;
+mod processor;
+mod source;
+mod text;
+
+pub use definition::{App, Build, Shape};
+pub use error::{Error, Result};
+pub use ferroflow_expression::{Expression, Value, json};
+pub use ferroflow_message::{
+    Batch, CONTENT_TYPE, Declarations, Header, Headers, HeadersBuf, JavaType, Message, Millis,
+    Origin, wire,
+};
+pub use ferroflow_properties::value;
+pub use ferroflow_state::{Digest, KeyState};
+pub use keyed::{KeyedProcessor, Route, StateOptions, StateSpec};
+pub use processor::{Outcome, Output, Processor, Sink};
+pub use source::{Inlet, Refused, Running, Source, Submission};
+pub use text::{excerpt, push_printable};

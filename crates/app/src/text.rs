@@ -1,0 +1,55 @@
+use std::io::Write;
+
+use crate::json;
+
+/// Appends `bytes` in a form that stays on one line and cannot steer a terminal: JSON without its
+/// line breaks, and other control characters and invalid UTF-8 as escapes.
+pub fn push_printable(bytes: &[u8], out: &mut Vec<u8>) {
+    // No early exit, so that this common case compiles to vector instructions.
+    if bytes.iter().fold(true, |plain, byte| plain & (b' '..=b'~').contains(byte)) {
+        return out.extend_from_slice(bytes);
+    }
+    let mut compact = Vec::new();
+    let is_multi_line_json = bytes.contains(&b'\n') && json::compact(bytes, &mut compact);
+    for chunk in if is_multi_line_json { &compact } else { bytes }.utf8_chunks() {
+        let mut rest = chunk.valid();
+        while let Some((at, character)) =
+            rest.char_indices().find(|(_, character)| is_unsafe(*character))
+        {
+            write!(out, "{}{}", &rest[..at], character.escape_default()).ok();
+            rest = &rest[at + character.len_utf8()..];
+        }
+        out.extend_from_slice(rest.as_bytes());
+        out.extend(chunk.invalid().escape_ascii());
+    }
+}
+
+/// The first `limit` bytes, made printable.
+pub fn excerpt(bytes: &[u8], limit: usize) -> String {
+    let mut out = Vec::new();
+    push_printable(&bytes[..bytes.len().min(limit)], &mut out);
+    String::from_utf8_lossy(&out).into_owned() + if bytes.len() > limit { "…" } else { "" }
+}
+
+fn is_unsafe(character: char) -> bool {
+    (character.is_control() && character != '\t') || matches!(character, '\u{2028}' | '\u{2029}')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_leave_its_line() {
+        for (bytes, printed) in [
+            ("plain \\n\té".as_bytes(), "plain \\n\té"),
+            (b"a\r\nINFO forged", r"a\r\nINFO forged"),
+            ("\x1b[2J\u{9b}\u{2028}".as_bytes(), r"\u{1b}[2J\u{9b}\u{2028}"),
+            (b"\xff\x00", r"\xff\u{0}"),
+            (b"{\n  \"a\": 1.10\n}", r#"{"a":1.10}"#),
+        ] {
+            assert_eq!(excerpt(bytes, 100), printed);
+        }
+        assert_eq!(excerpt(b"abcdef", 3), "abc…");
+    }
+}

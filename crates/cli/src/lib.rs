@@ -1,0 +1,5 @@
+//! What the `ferroflow` command does, apart from reading its command line.
+
+mod bridge;
+pub mod catalog;
+pub mod stream;

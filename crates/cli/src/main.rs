@@ -1,0 +1,57 @@
+//! The `ferroflow` command.
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use ferroflow::{catalog, stream};
+use ferroflow_properties::Launch;
+use ferroflow_runtime::{Plan, print, refuse};
+
+/// Spring Cloud Data Flow stream apps in Rust, on Kafka or with no broker.
+#[derive(Parser)]
+#[command(name = "ferroflow", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Runs a stream in one process
+    #[command(after_help = stream::options_help())]
+    Run(StreamArguments),
+    /// Finds every error that starting a stream would, with no network
+    #[command(after_help = stream::options_help())]
+    Check(StreamArguments),
+    /// Lists the apps, or one app's options
+    Apps { name: Option<String> },
+}
+
+#[derive(clap::Args)]
+struct StreamArguments {
+    /// A stream definition such as "splitter | dedup", and any --property=value
+    #[arg(required = true, allow_hyphen_values = true, value_name = "STREAM AND PROPERTIES")]
+    arguments: Vec<String>,
+}
+
+impl StreamArguments {
+    fn plan(self) -> Result<Plan, String> {
+        let (text, properties) = stream::split_arguments(self.arguments)?;
+        let definition = stream::define(&text, &Launch::of_process(properties))?;
+        Plan::new(&definition).map_err(|error| error.to_string())
+    }
+}
+
+fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Run(stream) => stream.plan().map(ferroflow_runtime::run),
+        Command::Check(stream) => {
+            stream.plan().map(|plan| print(&format!("stream {} is valid\n", plan.stream_name())))
+        }
+        Command::Apps { name: None } => Ok(print(&catalog::list())),
+        Command::Apps { name: Some(name) } => {
+            catalog::find(&name).map(|app| print(&catalog::describe(app)))
+        }
+    };
+    result.unwrap_or_else(refuse)
+}

@@ -1,0 +1,162 @@
+//! From a stream's text and a command line to what the engine runs.
+
+use ferroflow_app::{App, Shape};
+use ferroflow_dsl::{self as dsl, Argument, Role, point_at};
+use ferroflow_kafka::{Binder, InputBinding, OutputBinding};
+use ferroflow_properties::{Group, Launch, Properties};
+use ferroflow_runtime::{
+    Definition, RUN, STEP_GROUPS, STREAM_GROUPS, STREAM_NAME, StepDefinition, describe_options,
+};
+
+use crate::catalog;
+
+/// Flags whose value may also be the next argument, as in other commands.
+const VALUE_FLAGS: [&str; 5] = ["--name", "--brokers", "--state-dir", "--delivery", "--port"];
+/// Data Flow users set these on an app. One process has one binder, so they count for all.
+const BINDER_PREFIXES: [&str; 2] = ["spring.cloud.stream.kafka.binder.", "spring.kafka."];
+
+pub fn options_help() -> String {
+    let groups: Vec<_> = [&RUN].into_iter().chain(STREAM_GROUPS).chain(STEP_GROUPS).collect();
+    format!(
+        "Properties:\n  --name=VALUE  ({STREAM_NAME})\n      The stream's name, which its group, topics and state are named after.\n{}\n\
+         A stream that starts with a processor reads standard input, and one that ends\n\
+         with a processor writes standard output. `ferroflow apps` lists the apps.",
+        describe_options(&groups)
+    )
+}
+
+/// The stream's text, wherever it stands, and the rest as `--property=value`.
+pub fn split_arguments(arguments: Vec<String>) -> Result<(String, Vec<String>), String> {
+    let (mut text, mut properties, mut arguments) =
+        (None, Vec::new(), arguments.into_iter().peekable());
+    while let Some(mut argument) = arguments.next() {
+        if let Some(value) =
+            arguments.next_if(|next| VALUE_FLAGS.contains(&&*argument) && !next.starts_with("--"))
+        {
+            argument = format!("{argument}={value}");
+        }
+        match argument.strip_prefix("--name=") {
+            // As a short name it would also reach `log`, whose logger it does not name.
+            Some(name) => properties.push(format!("--{STREAM_NAME}={name}")),
+            None if argument.starts_with('-') => properties.push(argument),
+            None if text.is_none() => text = Some(argument),
+            None => {
+                return Err(
+                    "put the whole stream in quotes, and write each property as --name=value"
+                        .into(),
+                );
+            }
+        }
+    }
+    Ok((text.ok_or("give a stream, such as \"splitter | dedup\"")?, properties))
+}
+
+pub fn define(text: &str, launch: &Launch) -> Result<Definition, String> {
+    // A definition that comes from a file ends with a line break, and may begin with a mark.
+    let text = text.trim_start_matches('\u{feff}').trim();
+    let at = |position: usize, reason: &dyn std::fmt::Display| {
+        format!("{reason}\n{}", point_at(text, position))
+    };
+    let stream = dsl::parse(text, None).map_err(|error| at(error.position, &error))?;
+    let apps = find_apps(&stream).map_err(|(position, reason)| at(position, &reason))?;
+
+    let given = Properties::load(launch).map_err(|error| error.to_string())?;
+    let own_groups = apps.iter().map(|app| &app.options);
+    let groups: Vec<&Group> =
+        own_groups.chain(STEP_GROUPS).chain(STREAM_GROUPS).chain([&RUN]).collect();
+    given.refuse_unknown(&groups).map_err(|error| error.to_string())?;
+
+    let pair = |option: &Argument| (option.name.clone(), option.value.clone());
+    let options = stream.apps.iter().flat_map(|app| &app.options);
+    let mut shared: Vec<_> = options
+        .filter(|option| BINDER_PREFIXES.iter().any(|prefix| option.name.starts_with(prefix)))
+        .map(pair)
+        .collect();
+    if given.get(STREAM_NAME).map_err(|error| error.to_string())?.is_none() {
+        shared.extend(stream.name.clone().map(|name| (STREAM_NAME.into(), name)));
+    }
+    if let Some(source) = &stream.source {
+        shared.push((InputBinding::DESTINATION.into(), source.name.clone()));
+        shared.extend(
+            source.options.iter().map(|option| (InputBinding::GROUP.into(), option.value.clone())),
+        );
+    }
+    shared.extend(
+        stream.sink.iter().map(|sink| (OutputBinding::DESTINATION.into(), sink.name.clone())),
+    );
+    let properties = given.with_overrides(&shared);
+
+    let nothing = Properties::load(&Launch::of_args(&[])).map_err(|error| error.to_string())?;
+    let mut steps = Vec::new();
+    for (written, app) in stream.apps.iter().zip(apps) {
+        for option in &written.options {
+            let groups: Vec<&Group> = [&app.options].into_iter().chain(STEP_GROUPS).collect();
+            let refusal = nothing
+                .with_overrides(&[pair(option)])
+                .refuse_unknown(&groups)
+                .err()
+                .map(|error| error.to_string());
+            let is_streamwide = option.name != Binder::BROKERS
+                && STREAM_GROUPS
+                    .into_iter()
+                    .chain([&RUN])
+                    .any(|group| group.option_named(&option.name).is_some());
+            if let Some(reason) = is_streamwide
+                .then(|| "this option is the whole stream's: put it after the quotes".into())
+                .or(refusal)
+            {
+                return Err(at(option.position, &reason));
+            }
+        }
+        let properties =
+            properties.with_overrides(&Vec::from_iter(written.options.iter().map(pair)));
+        steps.push(StepDefinition { app, label: written.label.clone(), properties });
+    }
+    Ok(Definition {
+        steps,
+        properties,
+        reads_topic: stream.source.is_some(),
+        writes_topic: stream.sink.is_some(),
+        is_standalone: false,
+    })
+}
+
+/// The apps of the stream, or the place and the reason why it cannot run.
+fn find_apps(stream: &dsl::Stream) -> Result<Vec<&'static App>, (usize, String)> {
+    if let [_, second, ..] = &stream.apps[..]
+        && second.role == Role::Unbound
+    {
+        let reason = "`||` lists apps that share no data, so there is no stream to run; join them with `|`, or run each by itself";
+        return Err((second.position, reason.into()));
+    }
+    let on_source = stream
+        .source
+        .iter()
+        .flat_map(|source| &source.options)
+        .filter(|option| option.name != "group");
+    if let Some(option) = on_source.chain(stream.sink.iter().flat_map(|sink| &sink.options)).next()
+    {
+        return Err((
+            option.position,
+            "a destination takes no option but `--group`, and that only where it is read".into(),
+        ));
+    }
+    let find = |(index, written): (usize, &dsl::App)| {
+        let app = catalog::find(&written.name)?;
+        match app.shape {
+            Shape::Source(_) if index > 0 || stream.source.is_some() => {
+                Err(format!("`{}` is a source, so nothing can come before it", written.name))
+            }
+            Shape::Sink(_) if index + 1 < stream.apps.len() || stream.sink.is_some() => {
+                Err(format!("`{}` is a sink, so nothing can come after it", written.name))
+            }
+            _ => Ok(app),
+        }
+    };
+    stream
+        .apps
+        .iter()
+        .enumerate()
+        .map(|entry| find(entry).map_err(|reason| (entry.1.position, reason)))
+        .collect()
+}

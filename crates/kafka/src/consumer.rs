@@ -1,0 +1,251 @@
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use ferroflow_message::Batch;
+use rdkafka::consumer::{CommitMode, Consumer as _, ConsumerGroupMetadata};
+use rdkafka::{Offset, TopicPartitionList};
+
+use crate::cluster::{REQUEST_TIMEOUT, list_offsets, offset_list};
+use crate::reader::{Read, Reader};
+use crate::{Cluster, Error, InputBinding, Result};
+
+const CLOSE_LIMIT: Duration = Duration::from_secs(3);
+
+/// A partition that the group has given to this consumer.
+#[derive(Clone, Debug)]
+pub struct Owned {
+    pub topic: Arc<str>,
+    pub partition: i32,
+    /// A number for the topic and partition that all members agree on.
+    pub lane: i64,
+    /// The offset after all that was handed out. The next commit stores it.
+    pub next: i64,
+    /// Text that is committed along with the offset.
+    pub note: String,
+    pub committed: Option<i64>,
+}
+
+pub enum Polled {
+    Nothing,
+    /// The batch holds records of this lane.
+    Records(i64),
+    /// There are partitions to [`Consumer::claim`].
+    Assigned,
+    /// The group waits for [`Consumer::release`]. Until then a commit can still succeed.
+    Revoked,
+}
+
+/// A member of a consumer group.
+///
+/// It keeps its own offsets, since librdkafka's can be stale after a rewind. Partitions that it
+/// is assigned are read only from [`Consumer::start`] on, so that state can be restored first.
+pub struct Consumer {
+    cluster: Cluster,
+    reader: Reader,
+    binding: InputBinding,
+    owned: Vec<Owned>,
+    /// The generation that `owned` was given in. The broker fences commits from any other.
+    membership: Option<ConsumerGroupMetadata>,
+}
+
+impl Consumer {
+    pub fn join(cluster: &Cluster, binding: &InputBinding, group: &str) -> Result<Self> {
+        let reader = Reader::open(cluster, cluster.consumer_config().set("group.id", group))?;
+        let topics: Vec<_> = binding.topics.iter().map(String::as_str).collect();
+        reader
+            .native
+            .client
+            .subscribe(&topics)
+            .map_err(|error| Error::of("join the group", &error))?;
+        Ok(Self {
+            cluster: cluster.clone(),
+            reader,
+            binding: binding.clone(),
+            owned: Vec::new(),
+            membership: None,
+        })
+    }
+
+    pub fn poll(&mut self, timeout: Duration, batch: &mut Batch) -> Result<Polled> {
+        Ok(match self.reader.read(timeout, batch)? {
+            Read::Nothing => Polled::Nothing,
+            Read::Records { next } => {
+                let topic = batch.topic.as_deref().unwrap_or_default();
+                self.advance(topic, batch.partition, next).map_or(Polled::Nothing, Polled::Records)
+            }
+            // This steps over transaction markers, so that a group that has read all shows no lag.
+            Read::End { topic, partition, next } => {
+                self.advance(&topic, partition, next);
+                Polled::Nothing
+            }
+            Read::Assigned(partitions) => {
+                self.membership = self.reader.native.membership();
+                let own = |(topic, partition): (String, i32)| {
+                    let index =
+                        self.binding.topics.iter().position(|known| *known == topic).unwrap_or(0);
+                    let lane = (index as i64) << 32 | i64::from(partition);
+                    Owned {
+                        topic: topic.into(),
+                        partition,
+                        lane,
+                        next: 0,
+                        note: String::new(),
+                        committed: None,
+                    }
+                };
+                self.owned = partitions.into_iter().map(own).collect();
+                self.halt()?;
+                Polled::Assigned
+            }
+            Read::Revoked => Polled::Revoked,
+        })
+    }
+
+    fn advance(&mut self, topic: &str, partition: i32, next: i64) -> Option<i64> {
+        let owned = self
+            .owned
+            .iter_mut()
+            .find(|owned| owned.partition == partition && *owned.topic == *topic)?;
+        owned.next = next;
+        Some(owned.lane)
+    }
+
+    pub fn owned(&self) -> &[Owned] {
+        &self.owned
+    }
+
+    pub fn owned_mut(&mut self) -> &mut [Owned] {
+        &mut self.owned
+    }
+
+    /// Gives each owned partition a concrete offset, and returns how many partitions the whole
+    /// input has. It fails transiently while a former owner's transaction is undecided.
+    pub fn claim(&mut self) -> Result<usize> {
+        if self.owned.is_empty() {
+            return Ok(0);
+        }
+        let failed = |error| Error::of("read the group's offsets", &error);
+        let client = &self.reader.native.client;
+        let stored = client
+            .committed_offsets(self.list(|_| Offset::Invalid)?, REQUEST_TIMEOUT)
+            .map_err(failed)?;
+        for owned in &mut self.owned {
+            let Some(element) = stored.find_partition(&owned.topic, owned.partition) else {
+                continue;
+            };
+            element.error().map_err(failed)?;
+            owned.committed = element.offset().to_raw().filter(|offset| *offset >= 0);
+            owned.next = owned.committed.unwrap_or(0);
+            owned.note = element.metadata().into();
+        }
+        let edge = if self.binding.starts_at_latest { Offset::End } else { Offset::Beginning };
+        let new = self.owned.iter().filter(|owned| owned.committed.is_none());
+        let starts = list_offsets(client, new.map(|owned| (&*owned.topic, owned.partition)), edge)?;
+        for (owned, start) in
+            self.owned.iter_mut().filter(|owned| owned.committed.is_none()).zip(starts)
+        {
+            owned.next = start;
+        }
+        self.binding
+            .topics
+            .iter()
+            .map(|topic| Ok(self.cluster.partition_count(topic)?.unwrap_or(0)))
+            .sum()
+    }
+
+    /// Reads each owned partition from its `next`.
+    pub fn start(&mut self) -> Result<()> {
+        let offsets = self.list(|owned| Offset::Offset(owned.next))?;
+        self.assign(&offsets)
+    }
+
+    /// Stops reading, and drops what was fetched. The partitions stay owned.
+    pub fn halt(&mut self) -> Result<()> {
+        self.assign(&TopicPartitionList::new())
+    }
+
+    pub fn release(&mut self) -> Result<()> {
+        self.owned.clear();
+        self.membership = None;
+        self.reader
+            .native
+            .client
+            .unassign()
+            .map_err(|error| Error::Fatal(format!("cannot give up partitions: {error}")))
+    }
+
+    fn assign(&mut self, partitions: &TopicPartitionList) -> Result<()> {
+        self.reader.discard();
+        self.reader
+            .native
+            .client
+            .assign(partitions)
+            .map_err(|error| Error::Fatal(format!("cannot take partitions: {error}")))
+    }
+
+    /// How far the partition's log reaches beyond `next`, as of the last fetch.
+    pub fn lag(&self, owned: &Owned) -> Option<i64> {
+        Some(
+            (self.reader.native.high_watermark(&owned.topic, owned.partition)? - owned.next).max(0),
+        )
+    }
+
+    /// The lanes that have nothing left to read. The broker is asked, since the last fetch may
+    /// be old; a partition that an open transaction holds up is not among them.
+    pub fn caught_up_lanes(&self) -> Vec<i64> {
+        let asked: Vec<_> = self.owned.iter().filter(|owned| self.lag(owned) == Some(0)).collect();
+        let partitions = asked.iter().map(|owned| (&*owned.topic, owned.partition));
+        let ends = list_offsets(self.cluster.probe(), partitions, Offset::End).unwrap_or_default();
+        asked
+            .iter()
+            .zip(ends)
+            .filter(|(owned, end)| owned.next >= *end)
+            .map(|(owned, _)| owned.lane)
+            .collect()
+    }
+
+    pub fn has_uncommitted(&self) -> bool {
+        self.owned.iter().any(|owned| owned.committed != Some(owned.next))
+    }
+
+    /// Leaves the group, so that the others need not wait for this member's session to end.
+    pub fn close(self) {
+        let (client, began) = (&self.reader.native.client, Instant::now());
+        if client.close_queue().is_ok() {
+            while !client.closed() && began.elapsed() < CLOSE_LIMIT {
+                client.poll(Duration::from_millis(5));
+            }
+        }
+        if !client.closed() {
+            // Dropping it would wait for the broker without a limit.
+            std::mem::forget(self);
+        }
+    }
+
+    /// Every owned partition's offset, moved or not: a transaction is fenced only through the
+    /// offsets that it carries, and one that a timer began may have read nothing.
+    pub(crate) fn offsets(&self) -> Result<TopicPartitionList> {
+        let list = self.list(|owned| Offset::Offset(owned.next))?;
+        for (mut element, owned) in list.elements().into_iter().zip(&self.owned) {
+            element.set_metadata(&owned.note);
+        }
+        Ok(list)
+    }
+
+    pub(crate) fn membership(&self) -> Result<&ConsumerGroupMetadata> {
+        self.membership.as_ref().ok_or(Error::Transient("the group has dropped this member".into()))
+    }
+
+    pub(crate) fn commit_offsets(&self) -> Result<()> {
+        let committed = self.reader.native.client.commit(&self.offsets()?, CommitMode::Sync);
+        committed.map_err(|error| Error::of("commit offsets", &error))
+    }
+
+    pub(crate) fn note_commit(&mut self) {
+        self.owned.iter_mut().for_each(|owned| owned.committed = Some(owned.next));
+    }
+
+    fn list(&self, offset: impl Fn(&Owned) -> Offset) -> Result<TopicPartitionList> {
+        offset_list(self.owned.iter().map(|owned| (&*owned.topic, owned.partition, offset(owned))))
+    }
+}

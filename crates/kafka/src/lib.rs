@@ -1,0 +1,26 @@
+//! Kafka bindings, transactions and changelogs. No other crate knows rdkafka.
+//!
+//! Calls here block. They wait for a broker that is away, and give signs of life meanwhile
+//! through the [`Cluster`]'s [`Watch`].
+
+mod bindings;
+mod changelog;
+mod cluster;
+mod consumer;
+mod dead_letter;
+mod error;
+#[allow(unsafe_code, reason = "the boundary to librdkafka")]
+mod native;
+mod producer;
+mod reader;
+mod settings;
+mod topics;
+
+pub use bindings::{BINDER, Binder, InputBinding, OutputBinding};
+pub use changelog::Restore;
+pub use cluster::{Cluster, Watch};
+pub use consumer::{Consumer, Owned, Polled};
+pub use dead_letter::DeadLetter;
+pub use error::{Error, Result};
+pub use producer::Producer;
+pub use topics::{Admin, Topic, TopicKind, check_topic_name};

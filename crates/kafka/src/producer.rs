@@ -1,0 +1,277 @@
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use ferroflow_message::Message;
+use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
+use rdkafka::message::DeliveryResult;
+use rdkafka::producer::{Producer as _, ProducerContext};
+use rdkafka::{ClientContext, Message as _};
+
+use crate::cluster::{Complaints, REQUEST_TIMEOUT};
+use crate::native::{self, NativeProducer};
+use crate::{Cluster, Consumer, Error, Result, Topic};
+
+/// A transaction that a dead process left open holds up its readers for this long.
+const TRANSACTION_TIMEOUT_MS: &str = "10000";
+const QUEUE_BYTES: usize = 8 << 20;
+/// How long outputs may take to be acknowledged once the process is shutting down.
+const DRAIN_LIMIT: Duration = Duration::from_secs(10);
+
+const UNTRACKED: usize = 0;
+const TRACKED: usize = 1;
+
+#[derive(Default)]
+struct Reports {
+    failure: Option<Error>,
+    /// For each partition, the offset after the last tracked record.
+    tracked: BTreeMap<i32, i64>,
+}
+
+struct Context {
+    complaints: Complaints,
+    reports: Mutex<Reports>,
+}
+
+impl Context {
+    fn reports(&self) -> MutexGuard<'_, Reports> {
+        self.reports.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl ClientContext for Context {
+    fn log(&self, level: RDKafkaLogLevel, facility: &str, line: &str) {
+        self.complaints.log(level, facility, line);
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        self.complaints.error(error, reason);
+    }
+}
+
+impl ProducerContext for Context {
+    type DeliveryOpaque = usize;
+
+    fn delivery(&self, result: &DeliveryResult<'_>, tag: usize) {
+        match result {
+            Ok(record) if tag == TRACKED => {
+                self.reports().tracked.insert(record.partition(), record.offset() + 1);
+            }
+            Ok(_) => {}
+            Err((error, record)) => {
+                let failure = || Error::of(format!("write to topic `{}`", record.topic()), error);
+                self.reports().failure.get_or_insert_with(failure);
+            }
+        }
+    }
+}
+
+/// An idempotent producer, which for exactly-once delivery writes in transactions.
+///
+/// After any error, drop it and open another: that settles a transaction in doubt, where
+/// aborting could itself be in doubt.
+pub struct Producer {
+    cluster: Cluster,
+    native: NativeProducer<Context>,
+    is_transactional: bool,
+    has_uncommitted: bool,
+}
+
+impl Producer {
+    /// A producer for `topics`. With `transactions`, a name unique within this process, it
+    /// waits until the cluster has accepted it.
+    pub fn open(cluster: &Cluster, topics: &[Topic], transactions: Option<&str>) -> Result<Self> {
+        let mut config = cluster.binder().settings.producer(&cluster.binder().brokers);
+        let limits = || topics.iter().map(|topic| topic.max_bytes);
+        let largest = limits().max().unwrap_or(0).clamp(1_000_000, 1_000_000_000);
+        let smallest = limits().min().unwrap_or(largest).saturating_sub(1024).clamp(1, 1_000_000);
+        // librdkafka does not split a batch that the broker finds too large.
+        let batch_size =
+            config.get("batch.size").and_then(|size| size.parse().ok()).unwrap_or(smallest);
+        config.set("batch.size", smallest.min(batch_size).to_string());
+        config.set("message.max.bytes", largest.to_string());
+        config.set("queue.buffering.max.kbytes", (QUEUE_BYTES.max(2 * largest) >> 10).to_string());
+        if let Some(name) = transactions {
+            // The group fences former owners, so the id need only be unique. A container keeps
+            // its host name and process id, so after a restart it ends its own open transaction.
+            let host = gethostname::gethostname();
+            config.set(
+                "transactional.id",
+                format!("{name}-{}-{}", host.display(), std::process::id()),
+            );
+            if config.get("transaction.timeout.ms").is_none() {
+                config.set("transaction.timeout.ms", TRANSACTION_TIMEOUT_MS);
+            }
+        } else {
+            config.set("message.timeout.ms", "0");
+        }
+        let context = Context { complaints: cluster.complaints(), reports: Mutex::default() };
+        let client = config
+            .create_with_context(context)
+            .map_err(|error| Error::of("set up the Kafka producer", &error))?;
+        let producer = Self {
+            cluster: cluster.clone(),
+            native: NativeProducer::new(client),
+            is_transactional: transactions.is_some(),
+            has_uncommitted: false,
+        };
+        if producer.is_transactional {
+            producer.init_transactions()?;
+        }
+        Ok(producer)
+    }
+
+    fn init_transactions(&self) -> Result<()> {
+        let refusal = |reason: &str| {
+            Error::Fatal(format!(
+                "exactly-once delivery needs Kafka transactions, and the cluster cannot give them: {reason}. Mend that, or set --delivery=at-least-once"
+            ))
+        };
+        self.cluster.persist(|| {
+            let Err(error) = self.native.client.init_transactions(REQUEST_TIMEOUT) else {
+                return Ok(());
+            };
+            match Error::of("start transactions", &error) {
+                Error::Fatal(reason) => Err(refusal(&reason)),
+                Error::Transient(reason) if !is_retriable(&error) => Err(Error::Fatal(reason)),
+                waiting => Err(self
+                    .cluster
+                    .admin()?
+                    .transaction_obstacle()
+                    .map_or(waiting, |reason| refusal(&reason))),
+            }
+        })
+    }
+
+    /// Queues the message, after waiting for room: so a slow output slows the input.
+    pub fn send(
+        &mut self,
+        topic: &str,
+        partition: Option<i32>,
+        message: Message<'_>,
+    ) -> Result<()> {
+        self.enqueue(topic, partition, message, UNTRACKED)
+    }
+
+    /// Like `send`, for a record whose offset [`Producer::take_tracked`] is to tell.
+    pub fn send_tracked(
+        &mut self,
+        topic: &str,
+        partition: i32,
+        message: Message<'_>,
+    ) -> Result<()> {
+        self.enqueue(topic, Some(partition), message, TRACKED)
+    }
+
+    /// Each partition that got tracked records, and the offset after the last one.
+    pub fn take_tracked(&mut self) -> BTreeMap<i32, i64> {
+        std::mem::take(&mut self.native.client.context().reports().tracked)
+    }
+
+    pub fn has_uncommitted(&self) -> bool {
+        self.has_uncommitted
+    }
+
+    fn enqueue(
+        &mut self,
+        topic: &str,
+        partition: Option<i32>,
+        message: Message<'_>,
+        tag: usize,
+    ) -> Result<()> {
+        self.begin()?;
+        let mut stopping_since = None;
+        loop {
+            match self.native.send(topic, partition, message, tag) {
+                Ok(()) => return Ok(()),
+                Err(Code::QueueFull) => {
+                    native::flush(self.native.client.client(), Duration::from_millis(1));
+                    self.keep_waiting(&mut stopping_since)?;
+                }
+                Err(code) => {
+                    self.check_deliveries()?;
+                    return Err(Error::coded(format!("write to topic `{topic}`"), code, code));
+                }
+            }
+        }
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        if self.is_transactional && !self.has_uncommitted {
+            self.native
+                .client
+                .begin_transaction()
+                .map_err(|error| Error::of("begin a transaction", &error))?;
+        }
+        self.has_uncommitted = true;
+        Ok(())
+    }
+
+    /// Waits until the broker has acknowledged all that was sent.
+    fn flush(&self) -> Result<()> {
+        let mut stopping_since = None;
+        while !native::flush(self.native.client.client(), Duration::from_millis(250)) {
+            self.keep_waiting(&mut stopping_since)?;
+        }
+        self.check_deliveries()
+    }
+
+    /// Keeps what is sent from now on from being stored without what was sent so far.
+    pub fn barrier(&self) -> Result<()> {
+        if self.is_transactional { Ok(()) } else { self.flush() }
+    }
+
+    /// Commits all that was sent, and with it or after it, the offsets of `input`.
+    pub fn commit(&mut self, input: Option<&mut Consumer>) -> Result<()> {
+        match &input {
+            Some(input) if self.is_transactional => {
+                self.begin()?;
+                self.flush()?;
+                let (offsets, membership) = (input.offsets()?, input.membership()?);
+                let client = &self.native.client;
+                self.conclude("commit offsets", || {
+                    client.send_offsets_to_transaction(&offsets, membership, REQUEST_TIMEOUT)
+                })?;
+            }
+            Some(input) => self.flush().and_then(|()| input.commit_offsets())?,
+            None => self.flush()?,
+        }
+        if self.is_transactional && self.has_uncommitted {
+            self.conclude("commit a transaction", || {
+                self.native.client.commit_transaction(REQUEST_TIMEOUT)
+            })?;
+        }
+        self.has_uncommitted = false;
+        input.into_iter().for_each(Consumer::note_commit);
+        Ok(())
+    }
+
+    /// A call that timed out goes on in the background, and calling again takes it up.
+    fn conclude(&self, action: &str, call: impl Fn() -> KafkaResult<()>) -> Result<()> {
+        let mut stopping_since = None;
+        loop {
+            match call() {
+                Err(error) if is_retriable(&error) => self.keep_waiting(&mut stopping_since)?,
+                result => return result.map_err(|error| Error::of(action, &error)),
+            }
+        }
+    }
+
+    fn keep_waiting(&self, stopping_since: &mut Option<Instant>) -> Result<()> {
+        if self.cluster.is_stopping()
+            && stopping_since.get_or_insert_with(Instant::now).elapsed() > DRAIN_LIMIT
+        {
+            return Err(Error::Stopped);
+        }
+        self.check_deliveries()
+    }
+
+    fn check_deliveries(&self) -> Result<()> {
+        self.native.client.context().reports().failure.clone().map_or(Ok(()), Err)
+    }
+}
+
+fn is_retriable(error: &KafkaError) -> bool {
+    matches!(error, KafkaError::Transaction(error) if error.is_retriable())
+}

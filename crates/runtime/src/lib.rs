@@ -1,0 +1,41 @@
+//! The one engine. It runs a chain of apps between an input and an output: a chain of one in an
+//! app's own binary, and of many in `ferroflow run`.
+//!
+//! A [`Definition`] becomes a [`Plan`] with no network. Running it assembles *segments*, each a
+//! thread that pushes batches through *stages* and commits. On Kafka, each keyed processor starts
+//! a new segment, behind a shuffle.
+
+mod actuator;
+mod assemble;
+mod binary;
+mod bundle;
+mod halt;
+mod health;
+mod help;
+mod logging;
+mod metrics;
+mod options;
+mod plan;
+mod process;
+mod provision;
+mod segment;
+mod stages;
+mod stdin;
+mod step;
+
+pub use binary::main;
+pub use halt::Halt;
+pub use help::describe_options;
+pub use options::{RUN, STEP_GROUPS, STREAM_GROUPS, STREAM_NAME};
+pub use plan::{Definition, Plan, StepDefinition};
+pub use process::{print, refuse, run};
+
+/// This replaces `malloc` too: librdkafka allocates several times for each record.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+fn wall_clock() -> ferroflow_app::Millis {
+    std::time::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as i64)
+}

@@ -1,0 +1,169 @@
+//! A process's life: its servers, its source, its engine threads, signals and the exit code.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::net::SocketAddr;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use axum::Router;
+use axum::serve::ListenerExt;
+use ferroflow_app::{Inlet, Running};
+use ferroflow_kafka::Cluster;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::{oneshot, watch};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use crate::assemble::{Assembly, Feed};
+use crate::halt::{Halt, Result};
+use crate::health::Health;
+use crate::metrics::Metrics;
+use crate::plan::{Input, Plan};
+use crate::{VERSION, actuator, logging, stdin};
+
+/// Within the 30 seconds that Kubernetes gives a pod by default.
+const SHUTDOWN_LIMIT: Duration = Duration::from_secs(25);
+const BROKER_CHECK_INTERVAL: Duration = Duration::from_secs(3);
+/// What a shell reports for a program that a closed pipe has ended.
+const EXIT_BROKEN_PIPE: u8 = 141;
+
+/// Runs the stream until its input ends, it fails, or a signal stops it.
+pub fn run(plan: Plan) -> ExitCode {
+    logging::start(plan.log_level);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let result = runtime.map_err(fatal).and_then(|runtime| {
+        let result = runtime.block_on(supervise(plan));
+        // Dropping it would wait for a read of standard input that may never return.
+        runtime.shutdown_background();
+        result
+    });
+    match result {
+        Ok(()) | Err(Halt::Stopped) => ExitCode::SUCCESS,
+        Err(Halt::OutputClosed) => EXIT_BROKEN_PIPE.into(),
+        Err(halt) => {
+            tracing::error!("{halt}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Reports a mistake that keeps the process from starting.
+pub fn refuse(reason: impl Display) -> ExitCode {
+    writeln!(std::io::stderr(), "error: {reason}").ok();
+    ExitCode::FAILURE
+}
+
+/// Like `print!`, but a closed pipe is no panic.
+pub fn print(text: &str) -> ExitCode {
+    std::io::stdout()
+        .write_all(text.as_bytes())
+        .map_or(EXIT_BROKEN_PIPE.into(), |()| ExitCode::SUCCESS)
+}
+
+async fn supervise(plan: Plan) -> Result<()> {
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate()).map_err(fatal)?,
+        signal(SignalKind::interrupt()).map_err(fatal)?,
+    );
+    let (health, metrics) = (Health::new(), Metrics::default());
+    let stream = plan.stream_name().to_owned();
+    if plan.name_is_derived && (plan.binder.is_some() || plan.flow.state_dir.is_some()) {
+        tracing::info!("this stream is named {stream}, after its topics and labels");
+    }
+    if plan.binder.is_some() || plan.server.is_some() {
+        let settings = plan.settings().into_iter().map(|(name, value)| format!("{name}={value:?}"));
+        tracing::info!(
+            "{} {VERSION} starts with {}",
+            plan.app_name,
+            Vec::from_iter(settings).join(" ")
+        );
+    }
+    let actuator = actuator::routes(&health, metrics.registry(&plan.tags), &plan.app_name, &stream);
+
+    let (inlet, queue) = Inlet::open();
+    let (feed, source) = match plan.input {
+        Input::Source(source) => (Feed::Inlet(queue), Some(source.start(inlet))),
+        Input::Stdin { whole } => (Feed::Inlet(queue), Some(stdin::start(inlet, whole))),
+        Input::Topics(binding) => (Feed::Topics(binding), None),
+    };
+    let (mut routes, mut tasks) = (actuator.clone(), JoinSet::new());
+    match source {
+        Some(Running::Server(own)) => routes = routes.merge(own),
+        Some(Running::Task(task)) => drop(tasks.spawn(task)),
+        None => {}
+    }
+
+    let (closing, mut servers) = (watch::Sender::new(()), JoinSet::new());
+    if let Some(address) = plan.server {
+        servers.spawn(serve(address, routes, closing.subscribe()).await?);
+    }
+    if let Some(address) = plan.probe_server {
+        match serve(address, actuator, closing.subscribe()).await {
+            Ok(server) => drop(servers.spawn(server)),
+            Err(halt) => tracing::warn!("Data Flow's probes will fail: {halt}"),
+        }
+    }
+
+    if let Some(binder) = plan.binder {
+        watch_broker(Cluster::new(binder, health.pulse())?, &health);
+    }
+    let (done, mut engine) = oneshot::channel();
+    let assembly = Assembly { flow: plan.flow, feed, health: health.clone(), metrics };
+    std::thread::spawn(move || done.send(assembly.run()));
+
+    let mut source_result = Ok(());
+    let ended = loop {
+        tokio::select! {
+            result = &mut engine => break Some(result),
+            Some(result) = tasks.join_next() => {
+                source_result = result.map_err(fatal).and_then(|result| Ok(result?));
+            }
+            _ = terminate.recv() => break None,
+            _ = interrupt.recv() => break None,
+        }
+    };
+    health.stop();
+    closing.send_replace(());
+    let engine_result = match ended {
+        Some(result) => result,
+        None => {
+            timeout(SHUTDOWN_LIMIT, engine).await.map_err(|_| fatal("could not drain in time"))?
+        }
+    };
+    // The last answers are still on their way to HTTP clients.
+    timeout(Duration::from_secs(1), servers.join_all()).await.ok();
+    engine_result.map_err(|_| fatal("the engine has crashed"))?.and(source_result)
+}
+
+/// Binds now, and serves when the result is awaited.
+async fn serve(
+    address: SocketAddr,
+    routes: Router,
+    mut closing: watch::Receiver<()>,
+) -> Result<impl Future<Output = ()>> {
+    let listener = TcpListener::bind(address).await;
+    let listener = listener
+        .map_err(|error| fatal(format!("cannot listen on {address} (server.port): {error}")))?;
+    tracing::info!("listening on {}", listener.local_addr().map_err(fatal)?);
+    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    let server = axum::serve(listener, routes)
+        .with_graceful_shutdown(async move { drop(closing.changed().await) });
+    Ok(async { drop(server.await) })
+}
+
+/// Keeps readiness true to the broker, also while the engine has nothing to ask of it.
+fn watch_broker(cluster: Cluster, health: &Health) {
+    let cluster = health.cluster.get_or_init(|| cluster).clone();
+    std::thread::spawn(move || {
+        loop {
+            std::thread::sleep(BROKER_CHECK_INTERVAL);
+            cluster.check();
+        }
+    });
+}
+
+fn fatal(reason: impl Display) -> Halt {
+    Halt::Fatal(reason.to_string())
+}

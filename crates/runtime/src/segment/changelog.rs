@@ -1,0 +1,184 @@
+//! Keeps a keeper's state in step with its changelog topic, and its shuffle topic short.
+
+use std::collections::BTreeMap;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use ferroflow_app::{Batch, Message, Millis};
+use ferroflow_kafka::{Cluster, Owned, Producer, Restore, Topic};
+
+use super::TICK;
+use crate::halt::Result;
+use crate::stages::Keeper;
+use crate::wall_clock;
+
+/// Kafka drops tombstones after a day by default. State this old might have missed some.
+const MAX_STALENESS: Millis = 3_600_000;
+const LOG_INTERVAL: Duration = Duration::from_secs(5);
+const PURGE_INTERVAL: Duration = Duration::from_secs(30);
+
+struct Restoration {
+    reader: Restore,
+    records: u64,
+    began: Instant,
+    logged_at: Instant,
+}
+
+pub struct Changelog {
+    cluster: Cluster,
+    group: String,
+    topic: Topic,
+    shuffle: Topic,
+    /// For each partition in the store, the changelog offset that it is complete up to.
+    offsets: BTreeMap<i32, i64>,
+    /// When the store was last known to be current, by the wall clock.
+    current_at: Millis,
+    restoration: Option<Restoration>,
+    /// The shuffle offsets that are committed, and not purged yet.
+    processed: Vec<(i32, i64)>,
+    purged: Vec<(i32, i64)>,
+    purged_at: Instant,
+    purge: Option<JoinHandle<()>>,
+}
+
+impl Changelog {
+    pub fn new(cluster: Cluster, group: String, topic: Topic, shuffle: Topic) -> Self {
+        Self {
+            cluster,
+            group,
+            topic,
+            shuffle,
+            offsets: BTreeMap::new(),
+            current_at: 0,
+            restoration: None,
+            processed: Vec::new(),
+            purged: Vec::new(),
+            purged_at: Instant::now(),
+            purge: None,
+        }
+    }
+
+    /// Drops the state of partitions that have moved away. One that stayed only catches up.
+    pub fn begin_restore(&mut self, keeper: &mut Keeper, owned: &[Owned]) -> Result<()> {
+        if wall_clock() - self.current_at > MAX_STALENESS {
+            self.offsets.clear();
+            self.current_at = wall_clock();
+        }
+        self.offsets.retain(|partition, _| owned.iter().any(|owned| owned.partition == *partition));
+        keeper.store.retain(|partition| self.offsets.contains_key(&partition))?;
+        for owned in owned {
+            self.offsets.entry(owned.partition).or_insert(0);
+        }
+        let reader = Restore::begin(&self.cluster, &self.group, &self.topic.name, &self.offsets)?;
+        self.restoration = Some(Restoration {
+            reader,
+            records: 0,
+            began: Instant::now(),
+            logged_at: Instant::now(),
+        });
+        Ok(())
+    }
+
+    /// Restores one batch, so that the caller can go on answering the group. Tells if that was all.
+    pub fn restore_some(&mut self, keeper: &mut Keeper, batch: &mut Batch) -> Result<bool> {
+        let Some(Restoration { reader, records, began, logged_at }) = &mut self.restoration else {
+            return Ok(true);
+        };
+        if let Some((partition, next)) = reader.read(TICK, batch)? {
+            let state = keeper.store.partition(partition);
+            batch.iter().try_for_each(|record| {
+                state.apply(record.key.unwrap_or_default(), record.payload)
+            })?;
+            keeper.store.commit()?;
+            self.offsets.insert(partition, next);
+            *records += batch.len() as u64;
+            keeper.meter.restored.inc_by(batch.len() as u64);
+        }
+        let (name, remaining) = (&self.topic.name, reader.remaining());
+        keeper.meter.restore_remaining.set(remaining);
+        if remaining == 0 {
+            tracing::info!(
+                "restored {records} records in {} ms from {name}",
+                began.elapsed().as_millis()
+            );
+            keeper.measure();
+            self.restoration = None;
+        } else if logged_at.elapsed() >= LOG_INTERVAL
+            || *records == batch.len() as u64 && *records > 0
+        {
+            *logged_at = Instant::now();
+            tracing::info!(
+                "restoring from {name}: {records} records read, {remaining} offsets to go"
+            );
+        }
+        Ok(remaining == 0)
+    }
+
+    /// Sends the open transaction's changes.
+    pub fn write(
+        &self,
+        keeper: &mut Keeper,
+        owned: &[Owned],
+        producer: &mut Producer,
+    ) -> Result<()> {
+        let mut outputs_are_safe = false;
+        for owned in owned {
+            let state = keeper.store.partition(owned.partition);
+            if !state.has_changes() {
+                continue;
+            }
+            if !std::mem::replace(&mut outputs_are_safe, true) {
+                // A key that is stored as seen while its output is lost would lose the record.
+                producer.barrier()?;
+            }
+            state.set_position(owned.next);
+            state.changes(|key, payload| {
+                producer.send(
+                    &self.topic.name,
+                    Some(owned.partition),
+                    Message { key: Some(key), payload, ..Message::default() },
+                )
+            })?;
+            let (key, summary) = state.summary();
+            producer.send_tracked(
+                &self.topic.name,
+                owned.partition,
+                Message { key: Some(&key), ..Message::new(&summary) },
+            )?;
+        }
+        Ok(())
+    }
+
+    pub fn note_commit(&mut self, producer: &mut Producer, owned: &[Owned]) {
+        self.offsets.extend(producer.take_tracked());
+        self.current_at = wall_clock();
+        self.processed = owned.iter().map(|owned| (owned.partition, owned.next)).collect();
+        if self.purged_at.elapsed() >= PURGE_INTERVAL
+            && self.purge.as_ref().is_none_or(JoinHandle::is_finished)
+        {
+            self.begin_purge();
+        }
+    }
+
+    pub fn close(&mut self) {
+        if self.cluster.is_reachable() {
+            self.begin_purge();
+            self.purge.take().map(JoinHandle::join);
+        }
+    }
+
+    fn begin_purge(&mut self) {
+        self.purged_at = Instant::now();
+        if self.processed.is_empty() || self.processed == self.purged {
+            return;
+        }
+        self.purged.clone_from(&self.processed);
+        let (cluster, topic, offsets) =
+            (self.cluster.clone(), self.shuffle.name.clone(), self.processed.clone());
+        self.purge = Some(std::thread::spawn(move || {
+            if let Err(error) = cluster.admin().and_then(|admin| admin.purge(&topic, &offsets)) {
+                tracing::warn!("{error}; the topic grows until that succeeds");
+            }
+        }));
+    }
+}

@@ -1,0 +1,138 @@
+//! The loop of a segment that a source or standard input feeds.
+
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use ferroflow_app::{Batch, Message, Millis, Origin, Outcome, Refused, Submission};
+use ferroflow_state::{Activity, Directory};
+
+use super::{Segment, TICK};
+use crate::halt::{Halt, Result};
+use crate::metrics::StepMeter;
+use crate::stages::Tick;
+use crate::wall_clock;
+
+/// A submission that is kept until it is committed, so that it can be sent again.
+struct Pending {
+    submission: Submission,
+    stamp: Millis,
+    /// Its place among the source's submissions, from 1.
+    number: i64,
+}
+
+pub struct InletLoop {
+    pub segment: Segment,
+    pub queue: Receiver<Submission>,
+    /// `None` for standard input, which is no step.
+    pub source_meter: Option<StepMeter>,
+    /// The durable copy of the state, with no broker.
+    pub directory: Option<Directory>,
+    pub flushes: bool,
+    /// Whether there is no broker and no `directory`, so that even a signal ends the input for good.
+    pub is_volatile: bool,
+}
+
+impl InletLoop {
+    /// Each turn takes all that is waiting and commits it, so commits get larger under load.
+    pub fn run(mut self) -> Result<()> {
+        self.segment.outlet.reads_lines = self.source_meter.is_none();
+        self.reset_routers();
+        let (mut pending, mut received, mut is_busy) = (Vec::new(), 0, false);
+        let (mut has_ended, mut is_stopping) = (false, false);
+        loop {
+            let wait = if is_busy { Duration::ZERO } else { TICK };
+            if !is_stopping {
+                is_stopping = self.segment.is_stopping();
+                let first =
+                    self.queue.recv_timeout(if is_stopping { Duration::ZERO } else { wait });
+                has_ended = matches!(first, Err(RecvTimeoutError::Disconnected));
+                let stamp = wall_clock();
+                for submission in first.into_iter().chain(self.queue.try_iter()) {
+                    received += 1;
+                    match self.segment.chain().refusal(submission.batch.iter()) {
+                        Some(refusal) => submission.answer(Err(Refused::Unfit(refusal))),
+                        None => pending.push(Pending { submission, stamp, number: received }),
+                    }
+                }
+            }
+            let is_last = has_ended || (is_stopping && self.is_volatile);
+            is_busy = match self.deliver(&mut pending, is_last) {
+                // A source's senders get no receipt, and try again. Standard input cannot.
+                Err(Halt::Stopped) if self.source_meter.is_none() && !pending.is_empty() => {
+                    return Err(Halt::Fatal(
+                        "stopped before Kafka had taken all that was read".into(),
+                    ));
+                }
+                result => result?,
+            };
+            if if is_last { !is_busy } else { is_stopping } {
+                break;
+            }
+        }
+        match self.segment.outlet.printed_dead_letters {
+            0 => Ok(()),
+            count => Err(Halt::Fatal(format!("{count} dead letter(s) went to standard error"))),
+        }
+    }
+
+    /// Commits and answers `pending`, and tells whether timers have more to do.
+    fn deliver(&mut self, pending: &mut Vec<Pending>, is_last: bool) -> Result<bool> {
+        let is_busy = loop {
+            pending.retain(|pending| !pending.submission.is_abandoned());
+            match self.attempt(pending, is_last) {
+                Err(Halt::Transient(reason)) => self.segment.recover(&reason)?,
+                result => break result?,
+            }
+            self.reset_routers();
+        };
+        for Pending { submission, .. } in pending.drain(..) {
+            if let Some(meter) = &mut self.source_meter {
+                submission.batch.iter().for_each(|_| meter.count(Outcome::Sent));
+                meter.outputs.inc_by(submission.batch.len() as u64);
+            }
+            submission.answer(Ok(()));
+        }
+        Ok(is_busy)
+    }
+
+    fn attempt(&mut self, pending: &[Pending], is_last: bool) -> Result<bool> {
+        let (mut chain, mut batch) = (self.segment.chain(), Batch::default());
+        for Pending { submission, stamp, number } in pending {
+            for message in submission.batch.iter() {
+                let offset = if chain.outlet.reads_lines { message.origin.offset } else { *number };
+                batch.push(Message {
+                    timestamp: *stamp,
+                    origin: Origin { offset, ..Origin::default() },
+                    ..message
+                });
+            }
+            if batch.is_full() {
+                chain.send(&batch)?;
+                batch.clear();
+            }
+        }
+        chain.send(&batch)?;
+        let activity = if is_last && self.flushes { Activity::Ended } else { Activity::Idle };
+        let is_busy =
+            chain.tick(&mut Tick { lanes: vec![(0, activity)], at: chain.outlet.now, is_last })?;
+
+        self.segment.flush_sink()?;
+        if let Some(producer) =
+            self.segment.outlet.producer.as_mut().filter(|producer| producer.has_uncommitted())
+        {
+            producer.commit(None)?;
+        }
+        if let Some(directory) = &self.directory {
+            directory.commit(self.segment.keepers().map(|keeper| &mut keeper.store))?;
+        }
+        self.segment.note_commit()?;
+        Ok(is_busy)
+    }
+
+    /// All instances of a source count as one lane: they all stamp with the wall clock.
+    fn reset_routers(&mut self) {
+        self.segment
+            .routers()
+            .for_each(|router| router.reset(1, [(0, None)].into_iter(), wall_clock()));
+    }
+}

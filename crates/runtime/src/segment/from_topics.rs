@@ -1,0 +1,258 @@
+//! The loop of a segment that reads Kafka.
+
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use ferroflow_app::Batch;
+use ferroflow_kafka::{Cluster, Consumer, Polled};
+use ferroflow_state::Activity;
+use prometheus_client::metrics::gauge::Gauge;
+
+use super::{Changelog, Finished, Segment, TICK, keepers};
+use crate::halt::{Halt, Result};
+use crate::stages::Tick;
+use crate::wall_clock;
+
+const COMMIT_INTERVAL: Duration = Duration::from_millis(100);
+/// In an offset's metadata, this comes before the time that its partition has reached.
+const TIME_NOTE: &str = "ferroflow.time=";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Unassigned,
+    /// Learning the committed offsets.
+    Claiming,
+    Restoring,
+    Running,
+}
+
+pub struct TopicLoop {
+    segment: Segment,
+    cluster: Cluster,
+    consumer: Consumer,
+    /// For a segment that reads a shuffle, and so begins with a keeper.
+    changelog: Option<Changelog>,
+    upstream: Option<Finished>,
+    lag: Gauge,
+    phase: Phase,
+    batch: Batch,
+    /// Where the owned partitions ended once `upstream` had finished.
+    ends: Option<Vec<i64>>,
+    is_busy: bool,
+    committed_at: Instant,
+}
+
+impl TopicLoop {
+    pub fn new(
+        segment: Segment,
+        cluster: Cluster,
+        consumer: Consumer,
+        shuffle: Option<(Changelog, Finished)>,
+        lag: Gauge,
+    ) -> Self {
+        let (changelog, upstream) = shuffle.unzip();
+        Self {
+            segment,
+            cluster,
+            consumer,
+            changelog,
+            upstream,
+            lag,
+            phase: Phase::Unassigned,
+            batch: Batch::default(),
+            ends: None,
+            is_busy: false,
+            committed_at: Instant::now(),
+        }
+    }
+
+    pub fn run(mut self) -> Result<()> {
+        let result = loop {
+            match self.turn().or_else(|halt| self.recover(halt).map(|()| true)) {
+                Ok(true) => {}
+                done => break done.map(drop),
+            }
+        };
+        if let (Ok(()), Some(changelog)) = (&result, &mut self.changelog) {
+            changelog.close();
+        }
+        self.consumer.close();
+        result
+    }
+
+    /// Tells whether to go on.
+    fn turn(&mut self) -> Result<bool> {
+        if self.segment.is_stopping() {
+            return self.commit().map(|()| false);
+        }
+        let wait = match self.phase {
+            Phase::Unassigned => TICK,
+            Phase::Running if !self.is_busy => {
+                COMMIT_INTERVAL.saturating_sub(self.committed_at.elapsed())
+            }
+            _ => Duration::ZERO,
+        };
+        match self.consumer.poll(wait, &mut self.batch)? {
+            Polled::Nothing => {}
+            Polled::Records(lane) => {
+                self.segment.outlet.lane = lane;
+                self.segment.chain().send(&self.batch)?;
+                // A sink's work shows at once, not only at the commit.
+                self.segment.flush_sink()?;
+            }
+            Polled::Assigned => self.phase = Phase::Claiming,
+            Polled::Revoked => self.give_up_partitions()?,
+        }
+        match self.phase {
+            Phase::Unassigned => {}
+            Phase::Claiming => self.claim()?,
+            Phase::Restoring => self.restore()?,
+            Phase::Running => return self.keep_time(),
+        }
+        Ok(true)
+    }
+
+    fn give_up_partitions(&mut self) -> Result<()> {
+        // This commit may fail, if the group has moved on. The partitions go either way.
+        let committed = self.commit();
+        self.phase = Phase::Unassigned;
+        self.lag.set(0);
+        self.consumer.release()?;
+        committed
+    }
+
+    fn claim(&mut self) -> Result<()> {
+        let claimed = self.consumer.claim().map_err(Halt::from).and_then(|lane_count| {
+            if let (Some(changelog), Some(keeper)) =
+                (&mut self.changelog, self.segment.keepers().next())
+            {
+                changelog.begin_restore(keeper, self.consumer.owned())?;
+            }
+            Ok(lane_count)
+        });
+        let lane_count = match claimed {
+            // Usually a former owner's transaction has yet to time out.
+            Err(Halt::Transient(reason)) => {
+                tracing::debug!("{reason}");
+                std::thread::sleep(TICK);
+                return Ok(());
+            }
+            claimed => claimed?,
+        };
+        for router in self.segment.routers() {
+            let time = |note: &str| note.strip_prefix(TIME_NOTE)?.parse().ok();
+            router.reset(
+                lane_count,
+                self.consumer.owned().iter().map(|owned| (owned.lane, time(&owned.note))),
+                wall_clock(),
+            );
+        }
+        (self.phase, self.ends) = (Phase::Restoring, None);
+        self.restore()
+    }
+
+    fn restore(&mut self) -> Result<()> {
+        if let (Some(changelog), Some(keeper)) =
+            (&mut self.changelog, self.segment.keepers().next())
+        {
+            if !changelog.restore_some(keeper, &mut self.batch)? {
+                return Ok(());
+            }
+            // The state's own position still holds when the group's offsets have expired.
+            for owned in self.consumer.owned_mut() {
+                owned.next = owned.next.max(keeper.store.partition(owned.partition).position());
+            }
+        }
+        let partitions = self
+            .consumer
+            .owned()
+            .iter()
+            .map(|owned| format!("{}-{}", owned.topic, owned.partition));
+        tracing::info!("reading [{}]", Vec::from_iter(partitions).join(", "));
+        self.phase = Phase::Running;
+        Ok(self.consumer.start()?)
+    }
+
+    /// Ticks and commits when that is due, and tells whether to go on.
+    fn keep_time(&mut self) -> Result<bool> {
+        let is_due = self.committed_at.elapsed() >= COMMIT_INTERVAL;
+        if !is_due && !self.is_busy {
+            return Ok(true);
+        }
+        let is_last = self.is_drained()?;
+        let at = wall_clock();
+        let is_report_due = self.segment.routers().any(|router| router.is_report_due(at));
+        let caught_up = if is_report_due { self.consumer.caught_up_lanes() } else { Vec::new() };
+        let activity = |lane| match caught_up.contains(&lane) {
+            _ if is_last => Activity::Ended,
+            true => Activity::Idle,
+            false => Activity::Active,
+        };
+        let owned = self.consumer.owned();
+        let lanes = owned.iter().map(|owned| (owned.lane, activity(owned.lane))).collect();
+        self.lag.set(owned.iter().filter_map(|owned| self.consumer.lag(owned)).sum());
+        self.is_busy = self.segment.chain().tick(&mut Tick { lanes, at, is_last })?;
+        let is_done = is_last && !self.is_busy;
+        if is_due || is_done {
+            self.commit()?;
+        }
+        Ok(!is_done)
+    }
+
+    /// Whether the segment before this one has finished, and all that it wrote has been read.
+    fn is_drained(&mut self) -> Result<bool> {
+        let owned = self.consumer.owned();
+        if self.ends.is_none()
+            && self.upstream.as_ref().is_some_and(|finished| finished.load(Ordering::Acquire))
+        {
+            let partitions: Vec<_> = owned.iter().map(|owned| owned.partition).collect();
+            self.ends = Some(
+                self.cluster
+                    .end_offsets(owned.first().map_or("", |owned| &owned.topic), &partitions)?,
+            );
+        }
+        Ok(self
+            .ends
+            .as_ref()
+            .is_some_and(|ends| owned.iter().zip(ends).all(|(owned, end)| owned.next >= *end)))
+    }
+
+    /// Commits outputs, then state, then offsets: in one transaction, or else in that order.
+    fn commit(&mut self) -> Result<()> {
+        if self.phase != Phase::Running {
+            return Ok(());
+        }
+        self.segment.flush_sink()?;
+        if let Some(router) = self.segment.routers().next() {
+            for owned in self.consumer.owned_mut() {
+                owned.note = router
+                    .lane_time(owned.lane)
+                    .map(|time| format!("{TIME_NOTE}{time}"))
+                    .unwrap_or_default();
+            }
+        }
+        let Segment { stages, outlet, .. } = &mut self.segment;
+        let Some(producer) = &mut outlet.producer else { return Ok(()) };
+        if let (Some(changelog), Some(keeper)) = (&self.changelog, keepers(stages).next()) {
+            changelog.write(keeper, self.consumer.owned(), producer)?;
+        }
+        if producer.has_uncommitted() || self.consumer.has_uncommitted() {
+            producer.commit(Some(&mut self.consumer))?;
+        }
+        if let Some(changelog) = &mut self.changelog {
+            changelog.note_commit(producer, self.consumer.owned());
+        }
+        self.segment.note_commit()?;
+        self.committed_at = Instant::now();
+        Ok(())
+    }
+
+    fn recover(&mut self, halt: Halt) -> Result<()> {
+        let Halt::Transient(reason) = halt else { return Err(halt) };
+        if self.phase != Phase::Unassigned {
+            self.phase = Phase::Claiming;
+            self.consumer.halt()?;
+        }
+        self.segment.recover(&reason)
+    }
+}

@@ -1,0 +1,131 @@
+//! A segment: one thread that feeds a chain of stages and commits.
+
+mod changelog;
+mod from_inlet;
+mod from_topics;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+pub use changelog::Changelog;
+use ferroflow_app::Millis;
+use ferroflow_kafka::{Cluster, Producer, Topic, Watch};
+pub use from_inlet::InletLoop;
+pub use from_topics::TopicLoop;
+use prometheus_client::metrics::counter::Counter;
+
+use crate::halt::{Halt, Result};
+use crate::health::Pulse;
+use crate::stages::{Keeper, Next, Outlet, Router, Stage};
+use crate::wall_clock;
+
+/// The longest that a loop waits for input before it sees to timers and commits.
+const TICK: Duration = Duration::from_millis(100);
+const MAX_RECOVERY_WAIT: Duration = Duration::from_secs(2);
+
+/// Set when a segment has committed the last of a finite input.
+pub type Finished = Arc<AtomicBool>;
+
+/// What a segment needs to open a producer, at the start and after each failure.
+pub struct Connection {
+    pub cluster: Cluster,
+    pub topics: Vec<Topic>,
+    /// The name for its transactions, if delivery is exactly-once.
+    pub transactions: Option<String>,
+}
+
+pub struct Segment {
+    stages: Vec<Stage>,
+    outlet: Outlet,
+    connection: Option<Connection>,
+    pulse: Arc<Pulse>,
+    recoveries: Counter,
+    recovery_wait: Duration,
+}
+
+impl Segment {
+    pub fn open(
+        stages: Vec<Stage>,
+        connection: Option<Connection>,
+        pulse: Arc<Pulse>,
+        recoveries: Counter,
+    ) -> Result<Self> {
+        let outlet = Outlet {
+            producer: None,
+            now: wall_clock(),
+            lane: 0,
+            watermark: Millis::MAX,
+            reads_lines: false,
+            printed_dead_letters: 0,
+        };
+        let mut segment =
+            Self { stages, outlet, connection, pulse, recoveries, recovery_wait: Duration::ZERO };
+        segment.open_producer()?;
+        Ok(segment)
+    }
+
+    fn open_producer(&mut self) -> Result<()> {
+        // The old one goes first, so that it sends nothing after the new one has begun.
+        self.outlet.producer = None;
+        if let Some(Connection { cluster, topics, transactions }) = &self.connection {
+            self.outlet.producer = Some(Producer::open(cluster, topics, transactions.as_deref())?);
+        }
+        Ok(())
+    }
+
+    /// The chain, as of now.
+    fn chain(&mut self) -> Next<'_> {
+        self.outlet.now = wall_clock();
+        Next { stages: &mut self.stages, outlet: &mut self.outlet }
+    }
+
+    fn is_stopping(&self) -> bool {
+        self.pulse.is_stopping()
+    }
+
+    fn routers(&mut self) -> impl Iterator<Item = &mut Router> {
+        self.stages
+            .iter_mut()
+            .filter_map(|stage| if let Stage::Router(router) = stage { Some(router) } else { None })
+    }
+
+    fn keepers(&mut self) -> impl Iterator<Item = &mut Keeper> {
+        keepers(&mut self.stages)
+    }
+
+    fn flush_sink(&mut self) -> Result<()> {
+        match self.stages.last_mut() {
+            Some(Stage::Sink(sink)) => Ok(sink.app.flush()?),
+            _ => Ok(()),
+        }
+    }
+
+    /// Lets memory follow what has just been committed.
+    fn note_commit(&mut self) -> Result<()> {
+        self.recovery_wait = Duration::ZERO;
+        self.keepers()
+            .try_for_each(|keeper| Ok(keeper.store.commit().map(|()| keeper.measure())?))
+    }
+
+    /// Forgets all since the last commit that is known to have succeeded. If a later one did too,
+    /// the new producer settles it, and the offsets and the changelog then show it.
+    fn recover(&mut self, reason: &str) -> Result<()> {
+        if self.is_stopping() {
+            tracing::warn!("{reason}");
+            return Err(Halt::Stopped);
+        }
+        tracing::warn!("{reason}; starting again from the last commit");
+        self.recoveries.inc();
+        self.keepers().try_for_each(|keeper| keeper.store.rollback())?;
+        std::thread::sleep(self.recovery_wait);
+        self.recovery_wait = (self.recovery_wait * 2).clamp(TICK, MAX_RECOVERY_WAIT);
+        self.open_producer()
+    }
+}
+
+fn keepers(stages: &mut [Stage]) -> impl Iterator<Item = &mut Keeper> {
+    stages
+        .iter_mut()
+        .filter_map(|stage| if let Stage::Keeper(keeper) = stage { Some(keeper) } else { None })
+}

@@ -1,0 +1,28 @@
+//! The short version of `scripts/chaos`.
+
+use ferroflow_tests::chaos::{Scenario, Verdict};
+
+fn run(emit: &str, delivery: &str) -> Verdict {
+    let verdict =
+        Scenario { seed: 1, records: 50_000, faults: 6, delivery: delivery.into() }.run(emit);
+    println!("emit={emit}, {delivery}: {verdict}");
+    verdict
+}
+
+#[test]
+fn emit_first_is_exactly_once() {
+    let verdict = run("first", "exactly-once");
+    assert_eq!((verdict.lost, verdict.duplicated), (0, 0));
+}
+
+#[test]
+fn emit_close_is_exactly_once() {
+    let verdict = run("close", "exactly-once");
+    assert_eq!((verdict.lost, verdict.duplicated), (0, 0));
+}
+
+#[test]
+fn without_transactions_the_check_finds_repeats_and_still_no_loss() {
+    let verdict = run("first", "at-least-once");
+    assert!(verdict.lost == 0 && verdict.duplicated > 0);
+}

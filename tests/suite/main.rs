@@ -1,0 +1,17 @@
+//! One test binary, since linking several would cost more than running them.
+
+mod chaos;
+mod command_line;
+mod data_quality;
+mod dead_letters;
+mod dedup;
+mod dedup_on_kafka;
+mod dedup_time;
+mod delivery;
+mod gdelt;
+mod http;
+mod launch_cases;
+mod reference_streams;
+mod splitter;
+mod state_dir;
+mod support;
