@@ -193,7 +193,9 @@ impl Kafka {
         let names = Vec::from_iter(
             metadata.topics().iter().map(|topic| topic.name()).filter(|name| name.contains(part)),
         );
-        block_on(self.admin().delete_topics(&names, &AdminOptions::new())).unwrap();
+        if !names.is_empty() {
+            block_on(self.admin().delete_topics(&names, &AdminOptions::new())).unwrap();
+        }
     }
 
     pub fn setting(&self, topic: &str, name: &str) -> String {
@@ -273,7 +275,7 @@ impl Kafka {
         writer.flush();
     }
 
-    /// Visits all that is committed now.
+    /// Visits the committed records of all that is written now.
     pub fn scan(&self, topic: &str, mut visit: impl FnMut(Record)) {
         let mut config = self.config();
         config
@@ -286,6 +288,13 @@ impl Kafka {
             .set("fetch.queue.backoff.ms", "10");
         let (reader, partitions) =
             (config.create::<BaseConsumer>().unwrap(), self.partitions(topic, Offset::Beginning));
+        for (partition, (_, end)) in (0..).zip(self.watermarks(topic)) {
+            let stable =
+                || reader.fetch_watermarks(topic, partition, PATIENCE).map(|(_, stable)| stable);
+            eventually("open transactions are decided", || {
+                stable().is_ok_and(|stable| stable >= end)
+            });
+        }
         reader.assign(&partitions).unwrap();
         let (mut ended, mut heard_at) = (std::collections::BTreeSet::new(), Instant::now());
         while ended.len() < partitions.count() {

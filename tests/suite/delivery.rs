@@ -167,7 +167,7 @@ fn a_broker_that_is_away_is_waited_for_and_fails_only_readiness() {
 fn a_broker_that_cannot_do_transactions_is_named_with_the_way_out() {
     let kafka = Kafka::private("no-transactions", &["transaction.state.log.replication.factor=3"]);
     let stream = Stream::on(&kafka, 1);
-    let refused = stream.start("dedup-processor", &[]).wait();
+    let refused = stream.start("dedup-processor", &["--key-expression=payload"]).wait();
     assert_eq!(refused.code, Some(1));
     assert_mentions(
         &refused.stderr,

@@ -188,9 +188,11 @@ mod tests {
 
     const NONE: Millis = Millis::MIN;
 
-    /// Each step is a lane's word (lane, time, activity, wall time), then the stream time and
-    /// timer time that it leads to.
-    fn check(lane_count: usize, steps: &[((Lane, Millis, Activity, Millis), Millis, Millis)]) {
+    /// A lane, its time, its activity and the wall time.
+    type Word = (Lane, Millis, Activity, Millis);
+
+    /// Each step is a lane's word, then the stream time and timer time that it leads to.
+    fn check(lane_count: usize, steps: &[(Word, Millis, Millis)]) {
         let mut clock = Clock::default();
         clock.set_lane_count(lane_count);
         for &(word @ (lane, time, activity, at), stream_time, timer_time) in steps {

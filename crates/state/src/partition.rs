@@ -49,6 +49,8 @@ impl Summary {
     }
 }
 
+type Mark = (Digest, Millis);
+
 #[derive(Clone, Copy)]
 enum Sweep {
     Memory { shard: usize, slot: usize },
@@ -159,7 +161,7 @@ impl Partition {
     }
 
     /// The marks at one place of a sweep, and the place after it.
-    fn sweep_step(&self, place: Sweep) -> Result<(Vec<(Digest, Millis)>, Option<Sweep>)> {
+    fn sweep_step(&self, place: Sweep) -> Result<(Vec<Mark>, Option<Sweep>)> {
         Ok(match (place, &self.disk) {
             (Sweep::Memory { shard, slot }, _) => {
                 let entries = self.marks.entries(shard, slot, SWEEP_STEP);

@@ -1,0 +1,46 @@
+//! The benchmark. `docs/performance.md` gives its method.
+
+mod contender;
+mod jobs;
+mod report;
+mod state;
+mod throughput;
+mod workload;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use ferroflow_tests::Kafka;
+use report::Report;
+
+#[derive(Parser)]
+struct Options {
+    /// Fewer records, and no measurements of large state.
+    #[arg(long)]
+    quick: bool,
+    /// Exits with 1 if a target is missed.
+    #[arg(long)]
+    check: bool,
+    /// Runs only the parts whose names hold one of these.
+    parts: Vec<String>,
+}
+
+fn main() -> ExitCode {
+    let options = Options::parse();
+    let is_wanted = |name: &str| {
+        options.parts.is_empty() || options.parts.iter().any(|part| name.contains(part))
+    };
+    let (kafka, mut report) = (Kafka::private("bench", &[]), Report::default());
+    let records = if options.quick { 100_000 } else { 300_000 };
+    for job in jobs::all().iter().filter(|job| is_wanted(job.name)) {
+        throughput::compare(&kafka, job, records, &mut report);
+    }
+    if !options.quick && is_wanted("state-memory") {
+        state::memory(&mut report);
+    }
+    if !options.quick && is_wanted("state-restore") {
+        state::restore(&kafka, &mut report);
+    }
+    print!("{report}");
+    ExitCode::from(u8::from(options.check && report.has_miss()))
+}
