@@ -16,6 +16,7 @@ impl Batch {
     /// Small enough to stay in the processor's cache from one step to the next.
     const FULL_BYTES: usize = 256 << 10;
 
+    #[inline]
     pub fn push(&mut self, message: Message<'_>) {
         self.starts.push(self.bytes.len());
         wire::put_message(&mut self.bytes, message);

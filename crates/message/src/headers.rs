@@ -105,16 +105,19 @@ impl HeadersBuf {
     }
 
     /// Replaces the content with a copy of `headers`.
+    #[inline]
     pub fn set(&mut self, headers: Headers<'_>) {
         self.0.clear();
         self.0.extend_from_slice(headers.0);
     }
 
+    #[inline]
     pub fn push(&mut self, header: Header<'_>) {
         wire::put_bytes(&mut self.0, Some(header.name));
         wire::put_bytes(&mut self.0, header.value);
     }
 
+    #[inline]
     pub fn push_bytes(&mut self, name: &str, value: &[u8]) {
         self.push(Header { name: name.as_bytes(), value: Some(value) });
     }

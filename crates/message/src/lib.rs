@@ -30,6 +30,7 @@ impl<'a> Message<'a> {
     }
 
     /// An upper bound on the bytes that the record takes in Kafka, framing aside.
+    #[inline]
     pub fn size(&self) -> usize {
         self.key.map_or(0, <[u8]>::len)
             + self.payload.map_or(0, <[u8]>::len)

@@ -5,16 +5,19 @@ use crate::{Headers, Message, Origin};
 const NULL_LENGTH: u32 = u32::MAX;
 
 /// Appends a 4-byte length, all ones for null, and the bytes.
+#[inline]
 pub fn put_bytes(out: &mut Vec<u8>, bytes: Option<&[u8]>) {
     out.extend_from_slice(&bytes.map_or(NULL_LENGTH, |bytes| bytes.len() as u32).to_be_bytes());
     out.extend_from_slice(bytes.unwrap_or_default());
 }
 
+#[inline]
 pub fn put_i64(out: &mut Vec<u8>, number: i64) {
     out.extend_from_slice(&number.to_be_bytes());
 }
 
 /// Appends the timestamp, origin offset, key, headers and payload.
+#[inline]
 pub fn put_message(out: &mut Vec<u8>, message: Message<'_>) {
     put_i64(out, message.timestamp);
     put_i64(out, message.origin.offset);
@@ -38,10 +41,12 @@ impl<'a> Reader<'a> {
         Some(*head)
     }
 
+    #[inline]
     pub fn i64(&mut self) -> Option<i64> {
         self.array().map(i64::from_be_bytes)
     }
 
+    #[inline]
     pub fn bytes(&mut self) -> Option<Option<&'a [u8]>> {
         match u32::from_be_bytes(self.array()?) {
             NULL_LENGTH => Some(None),
@@ -49,6 +54,7 @@ impl<'a> Reader<'a> {
         }
     }
 
+    #[inline]
     pub fn message(&mut self) -> Option<Message<'a>> {
         Some(Message {
             timestamp: self.i64()?,
