@@ -4,7 +4,7 @@
 
 use ferroflow_app::wire::{self, Reader};
 use ferroflow_app::{
-    Declarations, Error, HeadersBuf, JavaType, KeyState, Message, Millis, Output, Result,
+    Declarations, Error, HeadersBuf, JavaType, KeyState, Message, Millis, Origin, Output, Result,
 };
 
 const TALLY: i64 = 0;
@@ -69,7 +69,11 @@ impl Sessions {
         for (name, number) in HEADERS.into_iter().zip(decode(tally)?) {
             self.headers.push_bytes(name, itoa::Buffer::new().format(number).as_bytes());
         }
-        out.send(Message { headers: self.headers.as_headers(), ..message });
+        out.send(Message {
+            headers: self.headers.as_headers(),
+            origin: Origin::UNKNOWN,
+            ..message
+        });
         Ok(())
     }
 }

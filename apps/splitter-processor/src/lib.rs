@@ -24,6 +24,13 @@ struct Options {
     /// Gives each output the headers `correlationId`, `sequenceNumber` and `sequenceSize`.
     #[arg(long, default_value_t = true, action = clap::ArgAction::Set)]
     apply_sequence: bool,
+
+    #[arg(long, hide = true)]
+    file_markers: Option<String>,
+    #[arg(long, hide = true)]
+    markers_json: Option<String>,
+    #[arg(long, hide = true)]
+    charset: Option<String>,
 }
 
 enum Rule {
@@ -41,6 +48,11 @@ impl Build for Splitter {
     type Options = Options;
 
     fn build(options: Options) -> Result<Self> {
+        if options.file_markers.or(options.markers_json).or(options.charset).is_some() {
+            return Err(Error::fatal(
+                "there is no support for file mode, which file-markers, markers-json and charset belong to",
+            ));
+        }
         let rule = match (options.expression, options.delimiters) {
             (Some(expression), _) => Rule::Expression(expression),
             (None, Some(delimiters)) => Rule::Delimiters(delimiters.chars().collect()),

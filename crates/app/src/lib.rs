@@ -15,7 +15,7 @@ pub use error::{Error, Result};
 pub use ferroflow_expression::{Expression, Value, json};
 pub use ferroflow_message::{
     Batch, CONTENT_TYPE, Declarations, Header, Headers, HeadersBuf, JavaType, Message, Millis,
-    Origin, wire,
+    Origin, TYPES_HEADER, wire,
 };
 pub use ferroflow_properties::value;
 pub use ferroflow_state::{Digest, KeyState};

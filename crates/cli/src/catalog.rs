@@ -5,12 +5,14 @@ use ferroflow_properties::nearest;
 use ferroflow_runtime::{STEP_GROUPS, describe_options};
 
 /// The apps that also have a binary and an image of their own.
-pub const PACKAGED: [&App; 6] = [
+pub const PACKAGED: [&App; 8] = [
     &gdelt_source::APP,
     &http_source::APP,
     &splitter_processor::APP,
     &dedup_processor::APP,
     &data_quality_processor::APP,
+    &filter_processor::APP,
+    &transform_processor::APP,
     &log_sink::APP,
 ];
 

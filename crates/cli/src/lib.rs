@@ -2,4 +2,5 @@
 
 mod bridge;
 pub mod catalog;
+pub mod dead_letters;
 pub mod stream;

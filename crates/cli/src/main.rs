@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use ferroflow::{catalog, stream};
+use ferroflow::{catalog, dead_letters, stream};
 use ferroflow_properties::Launch;
 use ferroflow_runtime::{Plan, print, refuse};
 
@@ -25,6 +25,13 @@ enum Command {
     Check(StreamArguments),
     /// Lists the apps, or one app's options
     Apps { name: Option<String> },
+    /// Lists a dead-letter topic, one line of JSON for each letter, or replays it
+    #[command(after_help = dead_letters::HELP)]
+    DeadLetters {
+        /// The topic, and any flags
+        #[arg(required = true, allow_hyphen_values = true, value_name = "TOPIC AND FLAGS")]
+        arguments: Vec<String>,
+    },
 }
 
 #[derive(clap::Args)]
@@ -45,9 +52,11 @@ impl StreamArguments {
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run(stream) => stream.plan().map(ferroflow_runtime::run),
-        Command::Check(stream) => {
-            stream.plan().map(|plan| print(&format!("stream {} is valid\n", plan.stream_name())))
-        }
+        Command::Check(stream) => stream.plan().map(|plan| {
+            let notes = String::from_iter(plan.notes.iter().map(|note| format!("note: {note}\n")));
+            print(&format!("{notes}stream {} is valid\n", plan.stream_name()))
+        }),
+        Command::DeadLetters { arguments } => dead_letters::run(arguments),
         Command::Apps { name: None } => Ok(print(&catalog::list())),
         Command::Apps { name: Some(name) } => {
             catalog::find(&name).map(|app| print(&catalog::describe(app)))

@@ -11,9 +11,8 @@ use ferroflow_runtime::{
 use crate::catalog;
 
 /// Flags whose value may also be the next argument, as in other commands.
-const VALUE_FLAGS: [&str; 5] = ["--name", "--brokers", "--state-dir", "--delivery", "--port"];
-/// Data Flow users set these on an app. One process has one binder, so they count for all.
-const BINDER_PREFIXES: [&str; 2] = ["spring.cloud.stream.kafka.binder.", "spring.kafka."];
+const VALUE_FLAGS: [&str; 6] =
+    ["--name", "--brokers", "--state-dir", "--delivery", "--port", "--stream"];
 
 pub fn options_help() -> String {
     let groups: Vec<_> = [&RUN].into_iter().chain(STREAM_GROUPS).chain(STEP_GROUPS).collect();
@@ -67,11 +66,13 @@ pub fn define(text: &str, launch: &Launch) -> Result<Definition, String> {
     given.refuse_unknown(&groups).map_err(|error| error.to_string())?;
 
     let pair = |option: &Argument| (option.name.clone(), option.value.clone());
-    let options = stream.apps.iter().flat_map(|app| &app.options);
-    let mut shared: Vec<_> = options
-        .filter(|option| BINDER_PREFIXES.iter().any(|prefix| option.name.starts_with(prefix)))
-        .map(pair)
-        .collect();
+    let mut shared = Vec::new();
+    for (index, app) in stream.apps.iter().enumerate() {
+        let counts = |option: &&Argument| {
+            counts_for_stream(&option.name, index == 0, index + 1 == stream.apps.len())
+        };
+        shared.extend(app.options.iter().filter(counts).map(pair));
+    }
     if given.get(STREAM_NAME).map_err(|error| error.to_string())?.is_none() {
         shared.extend(stream.name.clone().map(|name| (STREAM_NAME.into(), name)));
     }
@@ -119,6 +120,18 @@ pub fn define(text: &str, launch: &Launch) -> Result<Definition, String> {
         writes_topic: stream.sink.is_some(),
         is_standalone: false,
     })
+}
+
+/// Data Flow users set Kafka's properties on an app. One process has one binder, and bindings
+/// only at its two ends.
+fn counts_for_stream(option: &str, is_first: bool, is_last: bool) -> bool {
+    let is_kafkas =
+        option.starts_with("spring.cloud.stream.") || option.starts_with("spring.kafka.");
+    let is_content_type = option.to_lowercase().replace('-', "").ends_with("contenttype");
+    is_kafkas
+        && !is_content_type
+        && (is_first || !option.contains(".input."))
+        && (is_last || !option.contains(".output."))
 }
 
 /// The apps of the stream, or the place and the reason why it cannot run.

@@ -1,16 +1,18 @@
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
-use rdkafka::config::RDKafkaLogLevel;
-use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
-use rdkafka::error::KafkaError;
-use rdkafka::{ClientConfig, ClientContext, Offset, TopicPartitionList};
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 
+use crate::complaints::Complaints;
 use crate::{Binder, Error, Result};
 
 /// The longest that one request blocks, and so the longest between two signs of life.
 pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
+/// Asking for a topic that does not exist keeps the answer small.
+pub(crate) const PROBE_TOPIC: &str = "ferroflow-probe";
+const CALL_LIMIT: Duration = Duration::from_secs(12);
 const WARNING_INTERVAL: Duration = Duration::from_secs(10);
 
 /// The owner of a thread that waits for Kafka.
@@ -18,35 +20,6 @@ pub trait Watch: Send + Sync {
     /// Takes a sign of life, and tells whether the process is shutting down.
     fn is_stopping(&self) -> bool;
 }
-
-/// Takes what librdkafka has to say. A broker that is away makes it say a lot, so only the last
-/// complaint is kept, for the cluster's own message.
-#[derive(Clone, Default)]
-pub(crate) struct Complaints(Arc<Mutex<String>>);
-
-impl Complaints {
-    pub fn note(&self, complaint: &str) {
-        tracing::debug!("librdkafka: {complaint}");
-        complaint.clone_into(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner));
-    }
-}
-
-impl ClientContext for Complaints {
-    fn log(&self, level: RDKafkaLogLevel, facility: &str, line: &str) {
-        match facility {
-            "FAIL" => self.note(line),
-            // Reading goes on from the oldest record left, so records were missed.
-            "OFFSET" if level as i32 <= RDKafkaLogLevel::Warning as i32 => tracing::warn!("{line}"),
-            _ => tracing::debug!("librdkafka: {line}"),
-        }
-    }
-
-    fn error(&self, _: KafkaError, reason: &str) {
-        tracing::debug!("librdkafka: {reason}");
-    }
-}
-
-impl ConsumerContext for Complaints {}
 
 struct Shared {
     binder: Binder,
@@ -68,7 +41,7 @@ impl Cluster {
     /// Returns at once, whether or not a broker answers.
     pub fn new(binder: Binder, watch: Arc<dyn Watch>) -> Result<Self> {
         let complaints = Complaints::default();
-        let mut config = binder.settings.common(&binder.brokers);
+        let mut config = binder.clients.admin.clone();
         let probe = config
             .set("isolation.level", "read_uncommitted")
             .create_with_context(complaints.clone())
@@ -96,9 +69,7 @@ impl Cluster {
     /// Asks whether a broker answers, and logs its going and coming.
     pub fn check(&self) -> bool {
         self.is_stopping();
-        // Any topic will do, and one that is missing keeps the answer small.
-        let answered =
-            self.probe().fetch_metadata(Some("ferroflow-probe"), REQUEST_TIMEOUT).is_ok();
+        let answered = self.probe().fetch_metadata(Some(PROBE_TOPIC), REQUEST_TIMEOUT).is_ok();
         while self.probe().poll(Duration::from_millis(1)).is_some() {}
         self.shared.is_reachable.store(answered, Ordering::Relaxed);
 
@@ -108,23 +79,24 @@ impl Cluster {
             tracing::info!("Kafka at {brokers} answers");
         } else if !answered && warned_at.is_none_or(|at| at.elapsed() >= WARNING_INTERVAL) {
             *warned_at = Some(Instant::now());
-            let complaint = self.shared.complaints.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let complaint = self.shared.complaints.last();
             tracing::warn!("waiting for Kafka at {brokers}, which does not answer: {complaint}");
         }
         answered
     }
 
+    /// Waits for a broker that is away, but not for one that refuses this client.
     pub fn wait_for_broker(&self) -> Result<()> {
-        self.persist(|| self.check().then_some(()).ok_or(Error::Transient(String::new())))
-    }
-
-    /// The offset after the last record of each partition, committed or not.
-    pub fn end_offsets(&self, topic: &str, partitions: &[i32]) -> Result<Vec<i64>> {
-        list_offsets(
-            self.probe(),
-            partitions.iter().map(|partition| (topic, *partition)),
-            Offset::End,
-        )
+        let Binder { brokers, clients, .. } = self.binder();
+        self.persist(|| match self.check() {
+            true => Ok(()),
+            false => Err(match self.shared.complaints.refusal(&clients.admin) {
+                Some(cause) => {
+                    Error::Fatal(format!("cannot connect to Kafka at {brokers}: {cause}"))
+                }
+                None => Error::Transient(String::new()),
+            }),
+        })
     }
 
     /// Repeats `attempt` for as long as it fails transiently.
@@ -147,6 +119,26 @@ impl Cluster {
         }
     }
 
+    /// Makes a call that librdkafka may never return from, on a thread of its own.
+    /// `meanwhile` runs now and then during the wait.
+    pub(crate) fn bounded<T: Send + 'static>(
+        &self,
+        action: &str,
+        call: impl FnOnce() -> T + Send + 'static,
+        meanwhile: impl Fn(),
+    ) -> Result<T> {
+        let ((done, result), began) = (mpsc::channel(), Instant::now());
+        std::thread::spawn(move || done.send(call()));
+        while began.elapsed() < CALL_LIMIT {
+            match result.recv_timeout(Duration::from_millis(200)) {
+                Ok(result) => return Ok(result),
+                Err(_) => meanwhile(),
+            }
+            self.is_stopping();
+        }
+        Err(Error::Transient(format!("cannot {action}: Kafka does not answer")))
+    }
+
     pub(crate) fn is_stopping(&self) -> bool {
         self.watch.is_stopping()
     }
@@ -164,7 +156,7 @@ impl Cluster {
     }
 
     pub(crate) fn consumer_config(&self) -> ClientConfig {
-        self.binder().settings.consumer(&self.binder().brokers)
+        self.binder().clients.consumer.clone()
     }
 }
 

@@ -1,3 +1,4 @@
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -7,7 +8,8 @@ use rdkafka::{Offset, TopicPartitionList};
 
 use crate::cluster::{REQUEST_TIMEOUT, list_offsets, offset_list};
 use crate::reader::{Read, Reader};
-use crate::{Cluster, Error, InputBinding, Result};
+use crate::subscription::Subscribed;
+use crate::{Cluster, Error, InputBinding, Result, Start};
 
 const CLOSE_LIMIT: Duration = Duration::from_secs(3);
 
@@ -29,7 +31,7 @@ pub enum Polled {
     Nothing,
     /// The batch holds records of this lane.
     Records(i64),
-    /// There are partitions to [`Consumer::claim`].
+    /// There are partitions to [`Consumer::claim`]. The group waits for [`Consumer::halt`].
     Assigned,
     /// The group waits for [`Consumer::release`]. Until then a commit can still succeed.
     Revoked,
@@ -42,36 +44,52 @@ pub enum Polled {
 pub struct Consumer {
     cluster: Cluster,
     reader: Reader,
-    binding: InputBinding,
+    subscribed: Subscribed,
+    start: Start,
+    /// With `resetOffsets`, the lanes that have been committed since their reset.
+    rewound: Option<BTreeSet<i64>>,
+    /// The offsets that lanes are not read beyond.
+    ends: BTreeMap<i64, i64>,
     owned: Vec<Owned>,
     /// The generation that `owned` was given in. The broker fences commits from any other.
-    membership: Option<ConsumerGroupMetadata>,
+    membership: Option<Arc<ConsumerGroupMetadata>>,
 }
 
 impl Consumer {
-    pub fn join(cluster: &Cluster, binding: &InputBinding, group: &str) -> Result<Self> {
-        let reader = Reader::open(cluster, cluster.consumer_config().set("group.id", group))?;
-        let topics: Vec<_> = binding.topics.iter().map(String::as_str).collect();
-        reader
-            .native
-            .client
-            .subscribe(&topics)
-            .map_err(|error| Error::of("join the group", &error))?;
+    /// A pattern never matches `own_topics`.
+    pub fn join(
+        cluster: &Cluster,
+        binding: &InputBinding,
+        group: &str,
+        own_topics: Vec<String>,
+    ) -> Result<Self> {
         Ok(Self {
             cluster: cluster.clone(),
-            reader,
-            binding: binding.clone(),
+            reader: Reader::open(cluster, cluster.consumer_config().set("group.id", group))?,
+            subscribed: Subscribed::new(cluster, binding.subscription.clone(), own_topics),
+            start: binding.start,
+            rewound: binding.resets_offsets.then(BTreeSet::new),
             owned: Vec::new(),
             membership: None,
+            ends: BTreeMap::new(),
         })
     }
 
     pub fn poll(&mut self, timeout: Duration, batch: &mut Batch) -> Result<Polled> {
+        self.subscribed.refresh(&self.cluster, &self.reader.native.client)?;
         Ok(match self.reader.read(timeout, batch)? {
             Read::Nothing => Polled::Nothing,
             Read::Records { next } => {
                 let topic = batch.topic.as_deref().unwrap_or_default();
-                self.advance(topic, batch.partition, next).map_or(Polled::Nothing, Polled::Records)
+                let Some(lane) = self.advance(topic, batch.partition, next) else {
+                    return Ok(Polled::Nothing);
+                };
+                if let Some(end) = self.ends.get(&lane).filter(|end| next > **end) {
+                    batch.truncate(
+                        batch.iter().take_while(|message| message.origin.offset < *end).count(),
+                    );
+                }
+                Polled::Records(lane)
             }
             // This steps over transaction markers, so that a group that has read all shows no lag.
             Read::End { topic, partition, next } => {
@@ -79,11 +97,9 @@ impl Consumer {
                 Polled::Nothing
             }
             Read::Assigned(partitions) => {
-                self.membership = self.reader.native.membership();
+                self.membership = self.reader.native.membership().map(Arc::new);
                 let own = |(topic, partition): (String, i32)| {
-                    let index =
-                        self.binding.topics.iter().position(|known| *known == topic).unwrap_or(0);
-                    let lane = (index as i64) << 32 | i64::from(partition);
+                    let lane = self.subscribed.lane(&topic, partition);
                     Owned {
                         topic: topic.into(),
                         partition,
@@ -94,7 +110,6 @@ impl Consumer {
                     }
                 };
                 self.owned = partitions.into_iter().map(own).collect();
-                self.halt()?;
                 Polled::Assigned
             }
             Read::Revoked => Polled::Revoked,
@@ -106,7 +121,7 @@ impl Consumer {
             .owned
             .iter_mut()
             .find(|owned| owned.partition == partition && *owned.topic == *topic)?;
-        owned.next = next;
+        owned.next = self.ends.get(&owned.lane).map_or(next, |end| next.min(*end).max(owned.next));
         Some(owned.lane)
     }
 
@@ -134,11 +149,13 @@ impl Consumer {
                 continue;
             };
             element.error().map_err(failed)?;
-            owned.committed = element.offset().to_raw().filter(|offset| *offset >= 0);
+            let is_reset =
+                self.rewound.as_ref().is_some_and(|rewound| !rewound.contains(&owned.lane));
+            owned.committed = element.offset().to_raw().filter(|offset| *offset >= 0 && !is_reset);
             owned.next = owned.committed.unwrap_or(0);
             owned.note = element.metadata().into();
         }
-        let edge = if self.binding.starts_at_latest { Offset::End } else { Offset::Beginning };
+        let edge = if self.start == Start::Latest { Offset::End } else { Offset::Beginning };
         let new = self.owned.iter().filter(|owned| owned.committed.is_none());
         let starts = list_offsets(client, new.map(|owned| (&*owned.topic, owned.partition)), edge)?;
         for (owned, start) in
@@ -146,7 +163,7 @@ impl Consumer {
         {
             owned.next = start;
         }
-        self.binding
+        self.subscribed
             .topics
             .iter()
             .map(|topic| Ok(self.cluster.partition_count(topic)?.unwrap_or(0)))
@@ -204,6 +221,23 @@ impl Consumer {
             .collect()
     }
 
+    /// From now on, reads no further than where each owned partition ends at the first such
+    /// call. Tells whether all have been read that far.
+    pub fn reaches_present_ends(&mut self) -> Result<bool> {
+        let new =
+            Vec::from_iter(self.owned.iter().filter(|owned| !self.ends.contains_key(&owned.lane)));
+        let ends = list_offsets(
+            self.cluster.probe(),
+            new.iter().map(|owned| (&*owned.topic, owned.partition)),
+            Offset::End,
+        )?;
+        self.ends.extend(new.iter().map(|owned| owned.lane).zip(ends));
+        Ok(self
+            .owned
+            .iter()
+            .all(|owned| self.ends.get(&owned.lane).is_some_and(|end| owned.next >= *end)))
+    }
+
     pub fn has_uncommitted(&self) -> bool {
         self.owned.iter().any(|owned| owned.committed != Some(owned.next))
     }
@@ -232,17 +266,25 @@ impl Consumer {
         Ok(list)
     }
 
-    pub(crate) fn membership(&self) -> Result<&ConsumerGroupMetadata> {
-        self.membership.as_ref().ok_or(Error::Transient("the group has dropped this member".into()))
+    pub(crate) fn membership(&self) -> Result<Arc<ConsumerGroupMetadata>> {
+        self.membership.clone().ok_or(Error::Transient("the group has dropped this member".into()))
     }
 
     pub(crate) fn commit_offsets(&self) -> Result<()> {
-        let committed = self.reader.native.client.commit(&self.offsets()?, CommitMode::Sync);
+        let (client, offsets) = (self.reader.native.client.clone(), self.offsets()?);
+        let committed = self.cluster.bounded(
+            "commit offsets",
+            move || client.commit(&offsets, CommitMode::Sync),
+            || (),
+        )?;
         committed.map_err(|error| Error::of("commit offsets", &error))
     }
 
     pub(crate) fn note_commit(&mut self) {
         self.owned.iter_mut().for_each(|owned| owned.committed = Some(owned.next));
+        self.rewound
+            .iter_mut()
+            .for_each(|rewound| rewound.extend(self.owned.iter().map(|owned| owned.lane)));
     }
 
     fn list(&self, offset: impl Fn(&Owned) -> Offset) -> Result<TopicPartitionList> {

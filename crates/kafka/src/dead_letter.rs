@@ -6,6 +6,15 @@ use crate::{Producer, Result, Topic};
 
 const MAX_REASON_BYTES: usize = 2048;
 
+const TOPIC: &str = "x-original-topic";
+const PARTITION: &str = "x-original-partition";
+const OFFSET: &str = "x-original-offset";
+const TIMESTAMP: &str = "x-original-timestamp";
+const REASON: &str = "x-exception-message";
+const STEP: &str = "x-ferroflow-step";
+const FUSED: &str = "x-ferroflow-fused";
+const STUB: &str = "x-ferroflow-stub";
+
 /// A step's input that it could not process.
 pub struct DeadLetter<'a> {
     pub message: Message<'a>,
@@ -14,6 +23,8 @@ pub struct DeadLetter<'a> {
     /// The topic that the step reads as an app of its own, for a message that came from none.
     pub step_input: &'a str,
     pub stamped_on_append: bool,
+    /// Whether an earlier step of the same process made the message, so that no topic has it.
+    pub is_fused: bool,
     /// What stands where Spring names the exception's class.
     pub kind: &'a str,
     pub reason: &'a str,
@@ -31,7 +42,7 @@ impl DeadLetter<'_> {
         let mut stub = HeadersBuf::default();
         if let Some(refusal) = topic.refusal(letter) {
             self.explain(&mut stub);
-            stub.push_bytes("x-ferroflow-stub", refusal.as_bytes());
+            stub.push_bytes(STUB, refusal.as_bytes());
             letter = Message { headers: stub.as_headers(), ..Message::default() };
         }
         let partition = self.origin().partition % topic.partitions as i32;
@@ -53,17 +64,75 @@ impl DeadLetter<'_> {
             (_, false) => "CreateTime",
         };
         let reason = &self.reason[..self.reason.floor_char_boundary(MAX_REASON_BYTES)];
-        headers.push_bytes("x-original-topic", origin.topic.unwrap_or_default().as_bytes());
-        headers.push_bytes("x-original-partition", &origin.partition.to_be_bytes());
-        headers.push_bytes("x-original-offset", &origin.offset.to_be_bytes());
-        headers.push_bytes("x-original-timestamp", &timestamp.to_be_bytes());
+        headers.push_bytes(TOPIC, origin.topic.unwrap_or_default().as_bytes());
+        headers.push_bytes(PARTITION, &origin.partition.to_be_bytes());
+        headers.push_bytes(OFFSET, &origin.offset.to_be_bytes());
+        headers.push_bytes(TIMESTAMP, &timestamp.to_be_bytes());
         headers.push_bytes("x-original-timestamp-type", timestamp_type.as_bytes());
         headers.push_bytes("x-exception-fqcn", self.kind.as_bytes());
-        headers.push_bytes("x-exception-message", reason.as_bytes());
+        headers.push_bytes(REASON, reason.as_bytes());
         headers.push_bytes(
             "x-exception-stacktrace",
             format!("{}: {reason}\n\tat {}", self.kind, self.step).as_bytes(),
         );
-        headers.push_bytes("x-ferroflow-step", self.step.as_bytes());
+        headers.push_bytes(STEP, self.step.as_bytes());
+        if self.is_fused {
+            headers.push_bytes(FUSED, b"true");
+        }
+    }
+}
+
+/// A record of a dead-letter topic, whether Ferroflow or Spring wrote it.
+pub struct OpenedLetter<'a> {
+    /// The record as it was, with its own timestamp and origin.
+    pub original: Message<'a>,
+    pub step: Option<&'a str>,
+    pub reason: Option<&'a str>,
+    pub is_fused: bool,
+    pub is_stub: bool,
+}
+
+impl<'a> OpenedLetter<'a> {
+    /// `headers` is filled with the original's.
+    pub fn of(letter: Message<'a>, headers: &'a mut HeadersBuf) -> Self {
+        let is_added = |name: &[u8]| {
+            [&b"x-original-"[..], b"x-exception-", b"x-ferroflow-"]
+                .iter()
+                .any(|start| name.starts_with(start))
+        };
+        // An application may have such headers too. Ours begin at the last origin.
+        let own_count = letter
+            .headers
+            .iter()
+            .enumerate()
+            .filter(|(_, header)| header.name == TOPIC.as_bytes())
+            .last()
+            .map_or(usize::MAX, |(index, _)| index);
+        headers.clear();
+        for (index, header) in letter.headers.iter().enumerate() {
+            if index < own_count || !is_added(header.name) {
+                headers.push(header);
+            }
+        }
+        let (added, text) = (
+            |name| letter.headers.get(name),
+            |name| str::from_utf8(letter.headers.get(name)?).ok(),
+        );
+        let number = |name| added(name)?.try_into().ok().map(i64::from_be_bytes);
+        let origin = Origin {
+            topic: text(TOPIC),
+            partition: added(PARTITION)
+                .and_then(|bytes| bytes.try_into().ok())
+                .map_or(0, i32::from_be_bytes),
+            offset: number(OFFSET).unwrap_or(-1),
+        };
+        let timestamp = number(TIMESTAMP).unwrap_or(letter.timestamp);
+        Self {
+            original: Message { headers: headers.as_headers(), timestamp, origin, ..letter },
+            step: text(STEP),
+            reason: text(REASON),
+            is_fused: added(FUSED).is_some(),
+            is_stub: added(STUB).is_some(),
+        }
     }
 }

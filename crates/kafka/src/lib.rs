@@ -3,9 +3,8 @@
 //! Calls here block. They wait for a broker that is away, and give signs of life meanwhile
 //! through the [`Cluster`]'s [`Watch`].
 
-mod bindings;
-mod changelog;
 mod cluster;
+mod complaints;
 mod consumer;
 mod dead_letter;
 mod error;
@@ -13,14 +12,19 @@ mod error;
 mod native;
 mod producer;
 mod reader;
-mod settings;
+mod scan;
+mod spring;
+mod subscription;
 mod topics;
 
-pub use bindings::{BINDER, Binder, InputBinding, OutputBinding};
-pub use changelog::Restore;
 pub use cluster::{Cluster, Watch};
 pub use consumer::{Consumer, Owned, Polled};
-pub use dead_letter::DeadLetter;
+pub use dead_letter::{DeadLetter, OpenedLetter};
 pub use error::{Error, Result};
 pub use producer::Producer;
+pub use scan::Scan;
+pub use spring::{
+    BINDER, Binder, DeadLetterOptions, InputBinding, KafkaOptions, OutputBinding, Retry, Start,
+    Subscription, TopicOptions,
+};
 pub use topics::{Admin, Topic, TopicKind, check_topic_name};

@@ -4,6 +4,7 @@
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::{self, NonNull};
+use std::sync::Arc;
 use std::time::Duration;
 
 use ferroflow_message::{Header, HeadersBuf, Message, Origin};
@@ -36,7 +37,7 @@ pub enum Event<'a> {
 pub struct NativeConsumer<C: ConsumerContext> {
     queue: NonNull<sys::rd_kafka_queue_t>,
     headers: HeadersBuf,
-    pub client: BaseConsumer<C>,
+    pub client: Arc<BaseConsumer<C>>,
 }
 
 // SAFETY: librdkafka's queues are safe to use from any thread.
@@ -49,7 +50,7 @@ impl<C: ConsumerContext> NativeConsumer<C> {
         let queue = NonNull::new(unsafe {
             sys::rd_kafka_queue_get_consumer(client.client().native_ptr())
         })?;
-        Some(Self { queue, headers: HeadersBuf::default(), client })
+        Some(Self { queue, headers: HeadersBuf::default(), client: Arc::new(client) })
     }
 
     /// Hands the next event to `handle`; `None` if there is none in time.

@@ -1,23 +1,28 @@
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use ferroflow_message::Message;
 use rdkafka::config::RDKafkaLogLevel;
-use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::message::DeliveryResult;
 use rdkafka::producer::{Producer as _, ProducerContext};
 use rdkafka::{ClientContext, Message as _};
 
-use crate::cluster::{Complaints, REQUEST_TIMEOUT};
+use crate::cluster::{PROBE_TOPIC, REQUEST_TIMEOUT};
+use crate::complaints::Complaints;
 use crate::native::{self, NativeProducer};
 use crate::{Cluster, Consumer, Error, Result, Topic};
 
 /// A transaction that a dead process left open holds up its readers for this long.
 const TRANSACTION_TIMEOUT_MS: &str = "10000";
+const OFFSETS_TIMEOUT: Duration = Duration::from_secs(8);
 const QUEUE_BYTES: usize = 8 << 20;
 /// How long outputs may take to be acknowledged once the process is shutting down.
 const DRAIN_LIMIT: Duration = Duration::from_secs(10);
+
+/// The group fences former owners, so a transactional id need only be unique.
+static PROCESS_ID: LazyLock<uuid::Uuid> = LazyLock::new(uuid::Uuid::new_v4);
 
 const UNTRACKED: usize = 0;
 const TRACKED: usize = 1;
@@ -82,7 +87,7 @@ impl Producer {
     /// A producer for `topics`. With `transactions`, a name unique within this process, it
     /// waits until the cluster has accepted it.
     pub fn open(cluster: &Cluster, topics: &[Topic], transactions: Option<&str>) -> Result<Self> {
-        let mut config = cluster.binder().settings.producer(&cluster.binder().brokers);
+        let mut config = cluster.binder().clients.producer.clone();
         let limits = || topics.iter().map(|topic| topic.max_bytes);
         let largest = limits().max().unwrap_or(0).clamp(1_000_000, 1_000_000_000);
         let smallest = limits().min().unwrap_or(largest).saturating_sub(1024).clamp(1, 1_000_000);
@@ -93,19 +98,16 @@ impl Producer {
         config.set("message.max.bytes", largest.to_string());
         config.set("queue.buffering.max.kbytes", (QUEUE_BYTES.max(2 * largest) >> 10).to_string());
         if let Some(name) = transactions {
-            // The group fences former owners, so the id need only be unique. A container keeps
-            // its host name and process id, so after a restart it ends its own open transaction.
-            let host = gethostname::gethostname();
-            config.set(
-                "transactional.id",
-                format!("{name}-{}-{}", host.display(), std::process::id()),
-            );
+            let prefix = cluster.binder().transaction_prefix.as_deref().unwrap_or_default();
+            config.set("transactional.id", format!("{prefix}{name}-{}", *PROCESS_ID));
             if config.get("transaction.timeout.ms").is_none() {
                 config.set("transaction.timeout.ms", TRANSACTION_TIMEOUT_MS);
             }
         } else {
             config.set("message.timeout.ms", "0");
         }
+        // Looking up a topic must not create it.
+        config.set("allow.auto.create.topics", "false");
         let context = Context { complaints: cluster.complaints(), reports: Mutex::default() };
         let client = config
             .create_with_context(context)
@@ -228,32 +230,46 @@ impl Producer {
             Some(input) if self.is_transactional => {
                 self.begin()?;
                 self.flush()?;
-                let (offsets, membership) = (input.offsets()?, input.membership()?);
-                let client = &self.native.client;
-                self.conclude("commit offsets", || {
-                    client.send_offsets_to_transaction(&offsets, membership, REQUEST_TIMEOUT)
-                })?;
+                self.send_offsets(input)?;
             }
             Some(input) => self.flush().and_then(|()| input.commit_offsets())?,
             None => self.flush()?,
         }
         if self.is_transactional && self.has_uncommitted {
-            self.conclude("commit a transaction", || {
-                self.native.client.commit_transaction(REQUEST_TIMEOUT)
-            })?;
+            self.commit_transaction()?;
         }
         self.has_uncommitted = false;
         input.into_iter().for_each(Consumer::note_commit);
         Ok(())
     }
 
+    /// librdkafka ignores the timeout while it waits for a connection to look up the group's
+    /// coordinator, and may never open one. Asking for metadata makes it.
+    fn send_offsets(&self, input: &Consumer) -> Result<()> {
+        let (client, offsets, membership) =
+            (self.native.client.clone(), input.offsets()?, input.membership()?);
+        let send =
+            move || client.send_offsets_to_transaction(&offsets, &membership, OFFSETS_TIMEOUT);
+        let connect = || {
+            drop(
+                self.native
+                    .client
+                    .client()
+                    .fetch_metadata(Some(PROBE_TOPIC), Duration::from_millis(200)),
+            )
+        };
+        self.cluster
+            .bounded("commit offsets", send, connect)?
+            .map_err(|error| Error::of("commit offsets", &error))
+    }
+
     /// A call that timed out goes on in the background, and calling again takes it up.
-    fn conclude(&self, action: &str, call: impl Fn() -> KafkaResult<()>) -> Result<()> {
+    fn commit_transaction(&self) -> Result<()> {
         let mut stopping_since = None;
         loop {
-            match call() {
+            match self.native.client.commit_transaction(REQUEST_TIMEOUT) {
                 Err(error) if is_retriable(&error) => self.keep_waiting(&mut stopping_since)?,
-                result => return result.map_err(|error| Error::of(action, &error)),
+                result => return result.map_err(|error| Error::of("commit a transaction", &error)),
             }
         }
     }

@@ -6,7 +6,7 @@ use ferroflow_message::Batch;
 use rdkafka::ClientConfig;
 use rdkafka::error::RDKafkaErrorCode as Code;
 
-use crate::cluster::Complaints;
+use crate::complaints::Complaints;
 use crate::native::{Event, NativeConsumer};
 use crate::{Cluster, Error, Result};
 

@@ -7,13 +7,15 @@ use ferroflow_message::{Message, Millis};
 use futures_executor::block_on;
 use rdkafka::Offset;
 use rdkafka::admin::{
-    AdminClient, AdminOptions, ConfigResource, NewTopic, ResourceSpecifier, TopicReplication,
+    AdminClient, AdminOptions, ConfigResource, NewPartitions, NewTopic, ResourceSpecifier,
+    TopicReplication,
 };
 use rdkafka::consumer::Consumer;
 use rdkafka::error::RDKafkaErrorCode as Code;
 
-use crate::cluster::{Complaints, REQUEST_TIMEOUT, offset_list};
-use crate::{Cluster, Error, Result};
+use crate::cluster::{REQUEST_TIMEOUT, offset_list};
+use crate::complaints::Complaints;
+use crate::{Cluster, Error, Result, TopicOptions};
 
 /// The broker's default for `max.message.bytes`.
 const DEFAULT_MAX_BYTES: usize = 1_048_588;
@@ -27,18 +29,18 @@ const SMALL_SEGMENTS: [(&str, &str); 2] =
 
 /// What a topic is for, which decides the settings that it is created with.
 #[derive(Clone, Copy, Debug)]
-pub enum TopicKind {
-    Destination,
+pub enum TopicKind<'a> {
+    Destination(&'a TopicOptions),
     DeadLetters { input_bytes: usize },
     Shuffle { input_bytes: usize },
     Changelog { input_bytes: usize },
 }
 
-impl TopicKind {
+impl TopicKind<'_> {
     /// The settings without which the topic would lose records.
     fn vital_settings(self) -> &'static [(&'static str, &'static str)] {
         match self {
-            Self::Destination | Self::DeadLetters { .. } => &[],
+            Self::Destination(_) | Self::DeadLetters { .. } => &[],
             // Records are deleted once they are processed, and never by age.
             Self::Shuffle { .. } => {
                 &[("cleanup.policy", "delete"), ("retention.ms", "-1"), ("retention.bytes", "-1")]
@@ -49,7 +51,7 @@ impl TopicKind {
 
     fn max_bytes(self) -> Option<usize> {
         match self {
-            Self::Destination => None,
+            Self::Destination(_) => None,
             Self::DeadLetters { input_bytes }
             | Self::Shuffle { input_bytes }
             | Self::Changelog { input_bytes } => {
@@ -118,7 +120,8 @@ impl Cluster {
     }
 
     pub fn admin(&self) -> Result<Admin> {
-        let config = self.binder().settings.common(&self.binder().brokers);
+        let mut config = self.binder().clients.admin.clone();
+        config.set("allow.auto.create.topics", "false");
         let client = config.create_with_context(self.complaints());
         let client = client.map_err(|error| Error::of("set up the Kafka client", &error))?;
         let options = AdminOptions::new()
@@ -143,17 +146,26 @@ impl Cluster {
 
 impl Admin {
     /// Describes the topic, which is first created with `partitions` if it is missing.
-    pub fn ensure(&self, name: &str, kind: TopicKind, partitions: usize) -> Result<Topic> {
+    pub fn ensure(&self, name: &str, kind: TopicKind<'_>, partitions: usize) -> Result<Topic> {
         self.cluster.persist(|| {
-            if let Some(partitions) = self.cluster.partition_count(name)? {
-                return self.describe(name, kind, partitions);
+            let binder = self.cluster.binder();
+            let least = partitions.max(binder.min_partitions);
+            match self.cluster.partition_count(name)? {
+                None => self.create(name, kind, partitions)?,
+                Some(count)
+                    if count < least
+                        && binder.adds_partitions
+                        && matches!(kind, TopicKind::Destination(_)) =>
+                {
+                    self.grow(name, least)?
+                }
+                Some(count) => return self.describe(name, kind, count),
             }
-            self.create(name, kind, partitions)?;
             Err(Error::Transient(format!("topic `{name}` is not visible yet")))
         })
     }
 
-    fn create(&self, name: &str, kind: TopicKind, mut partitions: usize) -> Result<()> {
+    fn create(&self, name: &str, kind: TopicKind<'_>, mut partitions: usize) -> Result<()> {
         let binder = self.cluster.binder();
         if !binder.creates_topics {
             return Err(Error::Transient(format!(
@@ -161,16 +173,23 @@ impl Admin {
             )));
         }
         let max_bytes = kind.max_bytes().map(|bytes| bytes.to_string());
+        let mut replicas = binder.replication_factor;
         let mut config = kind.vital_settings().to_vec();
         config.extend(max_bytes.as_deref().map(|bytes| ("max.message.bytes", bytes)));
         match kind {
-            TopicKind::Destination => partitions = partitions.max(binder.min_partitions),
+            TopicKind::Destination(options) => {
+                partitions = partitions.max(binder.min_partitions);
+                replicas = options.replication_factor.unwrap_or(replicas);
+                config.extend(
+                    options.settings.iter().map(|(name, value)| (name.as_str(), value.as_str())),
+                );
+            }
             TopicKind::DeadLetters { .. } => config.push(("cleanup.policy", "delete")),
             TopicKind::Shuffle { .. } | TopicKind::Changelog { .. } => {
                 config.extend(SMALL_SEGMENTS)
             }
         }
-        let replication = TopicReplication::Fixed(binder.replication_factor);
+        let replication = TopicReplication::Fixed(replicas);
         let topic = NewTopic { name, num_partitions: partitions as i32, replication, config };
         let action = || format!("create topic `{name}`");
         let results = block_on(self.client.create_topics([&topic], &self.options));
@@ -182,7 +201,19 @@ impl Admin {
         Ok(())
     }
 
-    fn describe(&self, name: &str, kind: TopicKind, partitions: usize) -> Result<Topic> {
+    fn grow(&self, name: &str, partitions: usize) -> Result<()> {
+        let action = || format!("add partitions to `{name}`");
+        let results = block_on(
+            self.client.create_partitions([&NewPartitions::new(name, partitions)], &self.options),
+        );
+        match results.map_err(|error| Error::of(action(), &error))?.pop() {
+            // Another instance was first.
+            None | Some(Ok(_) | Err((_, Code::InvalidPartitions))) => Ok(()),
+            Some(Err((_, code))) => Err(Error::coded(action(), code, code)),
+        }
+    }
+
+    fn describe(&self, name: &str, kind: TopicKind<'_>, partitions: usize) -> Result<Topic> {
         let config = self.config(ResourceSpecifier::Topic(name))?;
         let setting = |key: &str| config.as_ref()?.get(key)?.value.as_deref();
         for (key, vital) in kind.vital_settings() {

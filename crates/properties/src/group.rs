@@ -58,7 +58,20 @@ impl Group {
 
     /// The options, in the order of their declaration.
     pub fn options(&self) -> Vec<OptionInfo> {
-        command(self.declare).get_arguments().filter_map(|arg| self.describe(arg)).collect()
+        let command = command(self.declare);
+        command
+            .get_arguments()
+            .filter(|arg| !arg.is_hide_set())
+            .filter_map(|arg| self.describe(arg))
+            .collect()
+    }
+
+    /// The short names of all options, even those that are declared only to be refused.
+    pub(crate) fn short_names(&self) -> Vec<String> {
+        command(self.declare)
+            .get_arguments()
+            .filter_map(|arg| Some(arg.get_long()?.to_owned()))
+            .collect()
     }
 
     /// The option that `key` names, by its short name or a full one, in any spelling.

@@ -66,7 +66,7 @@ impl Properties {
 
 impl<'a> Known<'a> {
     fn new(group: &'a Group) -> Self {
-        let options = group.options().into_iter().map(|option| option.short_name).collect();
+        let options = group.short_names();
         Self { group, options }
     }
 

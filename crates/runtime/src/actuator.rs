@@ -40,6 +40,6 @@ pub fn routes(health: &Arc<Health>, registry: Registry, app: &str, stream: &str)
         .route("/actuator/prometheus", get(scrape))
 }
 
-fn answer(status: StatusCode, body: serde_json::Value) -> Response {
+pub fn answer(status: StatusCode, body: serde_json::Value) -> Response {
     (status, [(CONTENT_TYPE, "application/json")], body.to_string()).into_response()
 }

@@ -11,6 +11,9 @@ const VERSION: u8 = 1;
 const MESSAGES: u8 = b'm';
 const PROGRESS: u8 = b'p';
 
+/// The lane count of a bundle that says nothing about time.
+pub const NO_LANES: usize = 0;
+
 /// At most what a bundle of one message takes besides that message's size.
 pub const OVERHEAD: usize = 512;
 

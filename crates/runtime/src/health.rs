@@ -8,12 +8,13 @@ use ferroflow_kafka::{Cluster, Watch};
 /// No wait of a healthy thread is this long without a sign of life, whatever the broker does.
 const STALL_LIMIT: Duration = Duration::from_secs(60);
 
-/// What the probes report, and the order to stop.
+/// What the probes report, and the orders to pause and to stop.
 pub struct Health {
     began: Instant,
     pulses: Mutex<Vec<Weak<Pulse>>>,
     is_started: AtomicBool,
     is_stopping: AtomicBool,
+    is_paused: AtomicBool,
     pub cluster: OnceLock<Cluster>,
 }
 
@@ -24,6 +25,7 @@ impl Health {
             pulses: Mutex::default(),
             is_started: false.into(),
             is_stopping: false.into(),
+            is_paused: false.into(),
             cluster: OnceLock::new(),
         })
     }
@@ -62,13 +64,21 @@ impl Health {
         self.is_stopping.load(Relaxed)
     }
 
+    pub fn set_paused(&self, is_paused: bool) {
+        self.is_paused.store(is_paused, Relaxed);
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.is_paused.load(Relaxed)
+    }
+
     fn seconds(&self) -> u64 {
         self.began.elapsed().as_secs()
     }
 }
 
 pub struct Pulse {
-    health: Arc<Health>,
+    pub health: Arc<Health>,
     last_beat: AtomicU64,
 }
 

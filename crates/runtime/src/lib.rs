@@ -8,7 +8,10 @@
 mod actuator;
 mod assemble;
 mod binary;
+mod bindings;
 mod bundle;
+mod chain;
+mod dead_letters;
 mod halt;
 mod health;
 mod help;
@@ -24,6 +27,7 @@ mod stdin;
 mod step;
 
 pub use binary::main;
+pub use dead_letters::list as list_dead_letters;
 pub use halt::Halt;
 pub use help::describe_options;
 pub use options::{RUN, STEP_GROUPS, STREAM_GROUPS, STREAM_NAME};

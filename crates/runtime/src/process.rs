@@ -21,7 +21,7 @@ use crate::halt::{Halt, Result};
 use crate::health::Health;
 use crate::metrics::Metrics;
 use crate::plan::{Input, Plan};
-use crate::{VERSION, actuator, logging, stdin};
+use crate::{VERSION, actuator, bindings, stdin};
 
 /// Within the 30 seconds that Kubernetes gives a pod by default.
 const SHUTDOWN_LIMIT: Duration = Duration::from_secs(25);
@@ -31,7 +31,7 @@ const EXIT_BROKEN_PIPE: u8 = 141;
 
 /// Runs the stream until its input ends, it fails, or a signal stops it.
 pub fn run(plan: Plan) -> ExitCode {
-    logging::start(plan.log_level);
+    plan.outside.logging.start();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let result = runtime.map_err(fatal).and_then(|runtime| {
         let result = runtime.block_on(supervise(plan));
@@ -72,15 +72,19 @@ async fn supervise(plan: Plan) -> Result<()> {
     if plan.name_is_derived && (plan.binder.is_some() || plan.flow.state_dir.is_some()) {
         tracing::info!("this stream is named {stream}, after its topics and labels");
     }
-    if plan.binder.is_some() || plan.server.is_some() {
+    if !plan.flow.is_replay && (plan.binder.is_some() || plan.outside.server.is_some()) {
         let settings = plan.settings().into_iter().map(|(name, value)| format!("{name}={value:?}"));
         tracing::info!(
             "{} {VERSION} starts with {}",
-            plan.app_name,
+            plan.outside.app_name,
             Vec::from_iter(settings).join(" ")
         );
     }
-    let actuator = actuator::routes(&health, metrics.registry(&plan.tags), &plan.app_name, &stream);
+    plan.notes.iter().for_each(|note| tracing::warn!("{note}"));
+    let registry =
+        metrics.registry(&plan.outside.tags, plan.outside.has_source, plan.outside.has_sink);
+    let actuator = actuator::routes(&health, registry, &plan.outside.app_name, &stream)
+        .merge(bindings::routes(&plan, &health));
 
     let (inlet, queue) = Inlet::open();
     let (feed, source) = match plan.input {
@@ -96,10 +100,10 @@ async fn supervise(plan: Plan) -> Result<()> {
     }
 
     let (closing, mut servers) = (watch::Sender::new(()), JoinSet::new());
-    if let Some(address) = plan.server {
+    if let Some(address) = plan.outside.server {
         servers.spawn(serve(address, routes, closing.subscribe()).await?);
     }
-    if let Some(address) = plan.probe_server {
+    if let Some(address) = plan.outside.probe_server {
         match serve(address, actuator, closing.subscribe()).await {
             Ok(server) => drop(servers.spawn(server)),
             Err(halt) => tracing::warn!("Data Flow's probes will fail: {halt}"),
@@ -110,8 +114,8 @@ async fn supervise(plan: Plan) -> Result<()> {
         watch_broker(Cluster::new(binder, health.pulse())?, &health);
     }
     let (done, mut engine) = oneshot::channel();
-    let assembly = Assembly { flow: plan.flow, feed, health: health.clone(), metrics };
-    std::thread::spawn(move || done.send(assembly.run()));
+    let assembly = Assembly { flow: plan.flow, health: health.clone(), metrics };
+    std::thread::spawn(move || done.send(assembly.run(feed, plan.chains)));
 
     let mut source_result = Ok(());
     let ended = loop {

@@ -1,11 +1,15 @@
 //! Creates and checks the topics of a stream.
 
+use std::ops::ControlFlow;
+
 use ferroflow_app::StateSpec;
-use ferroflow_kafka::{Admin, Cluster, InputBinding, OutputBinding, Topic, TopicKind};
+use ferroflow_kafka::{
+    Admin, Cluster, InputBinding, OutputBinding, Subscription, Topic, TopicKind,
+};
 use ferroflow_state::Identity;
 
 use crate::halt::{Halt, Result};
-use crate::plan::Names;
+use crate::plan::{Flow, Names, StepInput, replay_group};
 use crate::step::DeadLetterRoute;
 
 pub struct StateTopics {
@@ -13,38 +17,56 @@ pub struct StateTopics {
     pub shuffle: Topic,
 }
 
-impl StateTopics {
-    /// How the segment with the state reads the shuffle.
-    pub fn binding(&self) -> InputBinding {
-        let Topic { name, partitions, .. } = &self.shuffle;
-        InputBinding {
-            topics: vec![name.to_string()],
-            group: None,
-            starts_at_latest: false,
-            partitions: *partitions,
-        }
-    }
-}
-
 pub struct Provisioner {
     cluster: Cluster,
     admin: Admin,
     names: Names,
-    /// Empty when a source or standard input feeds the stream.
-    inputs: Vec<Topic>,
+    dead_letter_partitions: Option<usize>,
+    /// Empty unless the stream reads a list of topics.
+    pub inputs: Vec<Topic>,
 }
 
 impl Provisioner {
     /// Waits for the broker.
-    pub fn new(cluster: Cluster, names: Names, input: Option<&InputBinding>) -> Result<Self> {
+    pub fn new(cluster: Cluster, flow: &Flow, input: Option<&InputBinding>) -> Result<Self> {
         cluster.wait_for_broker()?;
         let (admin, mut inputs) = (cluster.admin()?, Vec::new());
-        if let Some(InputBinding { topics, partitions, .. }) = input {
+        if let Some(InputBinding {
+            subscription: Subscription::Topics(topics),
+            topic: options,
+            ..
+        }) = input
+        {
             for topic in topics {
-                inputs.push(admin.ensure(topic, TopicKind::Destination, *partitions)?);
+                if flow.is_replay && cluster.group_offsets(&replay_group(topic), topic)?.is_none() {
+                    return Err(Halt::Fatal(format!("there is no topic {topic:?}")));
+                }
+                inputs.push(admin.ensure(
+                    topic,
+                    TopicKind::Destination(options),
+                    options.partitions,
+                )?);
             }
         }
-        Ok(Self { cluster, admin, names, inputs })
+        let dead_letter_partitions = flow.binding.dead_letters.partitions;
+        Ok(Self { cluster, admin, names: flow.names.clone(), dead_letter_partitions, inputs })
+    }
+
+    /// A fused stream never reads the topics that lay between its apps when they ran apart.
+    pub fn refuse_unread(&self, topic: &str) -> Result<()> {
+        let group = &self.names.stream;
+        let Some(offsets) = self.cluster.group_offsets(group, topic)? else { return Ok(()) };
+        let mut has_unread = false;
+        self.cluster.scan(group, topic, &offsets, |_| {
+            has_unread = true;
+            ControlFlow::Break(())
+        })?;
+        if !has_unread {
+            return Ok(());
+        }
+        Err(Halt::Fatal(format!(
+            "topic `{topic}` holds records that group `{group}` has not read, and a fused stream would skip them. Run the apps after it on their own until they have caught up"
+        )))
     }
 
     fn input_bytes(&self) -> usize {
@@ -59,32 +81,30 @@ impl Provisioner {
             .unwrap_or(self.cluster.min_partitions())
     }
 
-    pub fn output(&self, binding: &OutputBinding) -> Result<Topic> {
+    pub fn output(&self, OutputBinding { topic, options, .. }: &OutputBinding) -> Result<Topic> {
         let topic =
-            self.admin.ensure(&binding.topic, TopicKind::Destination, binding.partitions)?;
-        if topic.partitions < binding.partitions {
+            self.admin.ensure(topic, TopicKind::Destination(options), options.partitions)?;
+        if topic.partitions < options.partitions {
             return Err(Halt::Fatal(format!(
-                "topic `{}` has {} partition(s), but partitionCount is {}; add partitions to it",
-                topic.name, topic.partitions, binding.partitions
+                "topic `{}` has {} partition(s), but partitionCount is {}; add partitions, or set the binder's autoAddPartitions",
+                topic.name, topic.partitions, options.partitions
             )));
         }
         Ok(topic)
     }
 
-    pub fn dead_letters(&self, step_inputs: &[String]) -> Result<Vec<DeadLetterRoute>> {
+    pub fn dead_letters(&self, step_input: &StepInput) -> Result<Vec<DeadLetterRoute>> {
         let kind = TopicKind::DeadLetters { input_bytes: self.input_bytes() };
-        let route = |input: &String| {
+        let partitions = self.dead_letter_partitions.unwrap_or(self.input_partitions());
+        let route = |(input, topic): &(String, String)| {
             Ok(DeadLetterRoute {
                 input: input.clone(),
                 input_stamps_on_append: self.inputs.iter().any(|topic| topic.stamps_on_append),
-                topic: self.admin.ensure(
-                    &self.names.dead_letters(input),
-                    kind,
-                    self.input_partitions(),
-                )?,
+                is_fused: step_input.is_fused,
+                topic: self.admin.ensure(topic, kind, partitions)?,
             })
         };
-        step_inputs.iter().map(route).collect()
+        step_input.dead_letters.iter().map(route).collect()
     }
 
     /// Refuses state that was built otherwise, before anything is shuffled by another rule.

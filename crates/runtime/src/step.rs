@@ -4,14 +4,12 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 use ferroflow_app::{Batch, Error, Message, Origin, Output, excerpt};
-use ferroflow_kafka::{DeadLetter, Topic};
+use ferroflow_kafka::{DeadLetter, Retry, Topic};
 
 use crate::halt::Result;
 use crate::metrics::StepMeter;
 use crate::stages::{Next, Outlet};
 
-/// Spring's defaults: three tries in all.
-const RETRY_WAITS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(2)];
 const WARNING_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Where the bad records from one of a step's input topics go.
@@ -19,20 +17,22 @@ const WARNING_INTERVAL: Duration = Duration::from_secs(5);
 pub struct DeadLetterRoute {
     pub input: String,
     pub input_stamps_on_append: bool,
+    pub is_fused: bool,
     pub topic: Topic,
 }
 
 pub struct Step {
     label: String,
-    /// Empty with no broker.
+    /// Empty with no broker, or with dead letters switched off.
     routes: Vec<DeadLetterRoute>,
+    retry: Retry,
     pub meter: StepMeter,
     warned_at: Option<Instant>,
 }
 
 impl Step {
-    pub fn new(label: &str, routes: Vec<DeadLetterRoute>, meter: StepMeter) -> Self {
-        Self { label: label.into(), routes, meter, warned_at: None }
+    pub fn new(label: &str, routes: Vec<DeadLetterRoute>, retry: Retry, meter: StepMeter) -> Self {
+        Self { label: label.into(), routes, retry, meter, warned_at: None }
     }
 
     /// Calls the app for `input`. Either all its outputs are added to `outputs`, or none is and
@@ -44,7 +44,7 @@ impl Step {
         next: &mut Next<'_>,
         mut call: impl FnMut(&mut Output<'_>) -> ferroflow_app::Result<()>,
     ) -> Result<()> {
-        let (first, mut waits) = (outputs.len(), RETRY_WAITS.iter());
+        let (first, mut waits) = (outputs.len(), self.retry.waits());
         let error = loop {
             let mut out = Output::new(outputs);
             let result = call(&mut out).map(|()| out.outcome());
@@ -59,7 +59,7 @@ impl Step {
                 };
             outputs.truncate(first);
             match (&error, waits.next()) {
-                (Error::Transient(_), Some(wait)) => std::thread::sleep(*wait),
+                (Error::Transient(_), Some(wait)) => std::thread::sleep(wait),
                 _ => break error,
             }
         };
@@ -68,7 +68,7 @@ impl Step {
 
     /// Hands `outputs` on, and empties it.
     pub fn pass_on(&self, outputs: &mut Batch, next: &mut Next<'_>) -> Result<()> {
-        self.meter.outputs.inc_by(outputs.len() as u64);
+        self.meter.count_outputs(outputs.len());
         next.send(outputs)?;
         outputs.clear();
         Ok(())
@@ -110,15 +110,26 @@ impl Step {
         }
         let (step, step_input, stamped_on_append) =
             (&self.label, &route.input, route.input_stamps_on_append);
-        Ok(DeadLetter { message, step, step_input, stamped_on_append, kind, reason: &reason }
-            .send(producer, &route.topic)?)
+        Ok(DeadLetter {
+            message,
+            step,
+            step_input,
+            stamped_on_append,
+            is_fused: route.is_fused,
+            kind,
+            reason: &reason,
+        }
+        .send(producer, &route.topic)?)
     }
 
-    /// With no broker, standard error is the dead letter's only copy, so it gets all of it.
+    /// Standard error may be the dead letter's only copy, so it gets all of it.
     fn print(&self, message: Message<'_>, reason: &str, reads_lines: bool) {
         let payload = message.payload.unwrap_or_default();
         let place = match message.origin {
             Origin::UNKNOWN => String::new(),
+            Origin { topic: Some(topic), partition, offset } => {
+                format!(", offset {offset} of {topic}-{partition}")
+            }
             Origin { offset, .. } if reads_lines => format!(", line {offset}"),
             Origin { offset, .. } => format!(", message {offset}"),
         };
@@ -135,5 +146,38 @@ impl Step {
             format!("dead letter from {}{place}: {reason}{hint}\n  {payload}\n", self.label);
         // The exit code still tells of it.
         std::io::stderr().write_all(letter.as_bytes()).ok();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::metrics::Metrics;
+
+    /// How many calls a step makes of an app that fails so often, its outputs and its dead letters.
+    fn outcome(failures: usize, error: fn(String) -> Error) -> (usize, usize, u64) {
+        let retry = Retry {
+            attempts: 3,
+            first_wait: Duration::ZERO,
+            multiplier: 2.0,
+            longest_wait: Duration::ZERO,
+        };
+        let mut step = Step::new("flaky", Vec::new(), retry, Metrics::default().step("flaky"));
+        let (mut calls, mut outputs, mut outlet) = (0, Batch::default(), Outlet::default());
+        let next = &mut Next { stages: &mut [], outlet: &mut outlet };
+        let call = |out: &mut Output<'_>| {
+            calls += 1;
+            out.send(Message::new(b"output"));
+            if calls > failures { Ok(()) } else { Err(error("failed".into())) }
+        };
+        step.run(Message::new(b"input"), &mut outputs, next, call).unwrap();
+        (calls, outputs.len(), outlet.printed_dead_letters)
+    }
+
+    #[test]
+    fn only_a_transient_failure_is_tried_again_and_failed_tries_emit_nothing() {
+        assert_eq!(outcome(2, Error::Transient), (3, 1, 0));
+        assert_eq!(outcome(3, Error::Transient), (3, 0, 1));
+        assert_eq!(outcome(1, Error::BadRecord), (1, 0, 1));
     }
 }

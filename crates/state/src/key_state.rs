@@ -27,6 +27,10 @@ impl<'a> KeyState<'a> {
         self.partition.change_mark(self.digest, old, Some(mark))
     }
 
+    pub fn clear_mark(&mut self) -> Result<()> {
+        self.partition.change_mark(self.digest, self.stored_mark.take(), None)
+    }
+
     pub fn get(&self, slot: i64) -> Result<Option<Bytes>> {
         Ok(self.partition.cell(self.cell_key(slot))?.map(|cell| cell.value()))
     }

@@ -5,7 +5,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use ferroflow_app::{Batch, Message, Millis};
-use ferroflow_kafka::{Cluster, Owned, Producer, Restore, Topic};
+use ferroflow_kafka::{Cluster, Owned, Producer, Scan, Topic};
 
 use super::TICK;
 use crate::halt::Result;
@@ -18,7 +18,7 @@ const LOG_INTERVAL: Duration = Duration::from_secs(5);
 const PURGE_INTERVAL: Duration = Duration::from_secs(30);
 
 struct Restoration {
-    reader: Restore,
+    reader: Scan,
     records: u64,
     began: Instant,
     logged_at: Instant,
@@ -59,6 +59,8 @@ impl Changelog {
     }
 
     /// Drops the state of partitions that have moved away. One that stayed only catches up.
+    ///
+    /// The input must be claimed first: that waits until its former owner's transaction is decided.
     pub fn begin_restore(&mut self, keeper: &mut Keeper, owned: &[Owned]) -> Result<()> {
         if wall_clock() - self.current_at > MAX_STALENESS {
             self.offsets.clear();
@@ -69,7 +71,7 @@ impl Changelog {
         for owned in owned {
             self.offsets.entry(owned.partition).or_insert(0);
         }
-        let reader = Restore::begin(&self.cluster, &self.group, &self.topic.name, &self.offsets)?;
+        let reader = Scan::begin(&self.cluster, &self.group, &self.topic.name, &self.offsets)?;
         self.restoration = Some(Restoration {
             reader,
             records: 0,

@@ -28,14 +28,14 @@ pub struct InletLoop {
     /// The durable copy of the state, with no broker.
     pub directory: Option<Directory>,
     pub flushes: bool,
-    /// Whether there is no broker and no `directory`, so that even a signal ends the input for good.
-    pub is_volatile: bool,
 }
 
 impl InletLoop {
     /// Each turn takes all that is waiting and commits it, so commits get larger under load.
     pub fn run(mut self) -> Result<()> {
         self.segment.outlet.reads_lines = self.source_meter.is_none();
+        // With nothing to keep the state, even a signal ends the input for good.
+        let is_volatile = self.segment.connection.is_none() && self.directory.is_none();
         self.reset_routers();
         let (mut pending, mut received, mut is_busy) = (Vec::new(), 0, false);
         let (mut has_ended, mut is_stopping) = (false, false);
@@ -43,6 +43,10 @@ impl InletLoop {
             let wait = if is_busy { Duration::ZERO } else { TICK };
             if !is_stopping {
                 is_stopping = self.segment.is_stopping();
+                if self.segment.is_paused() && !is_stopping {
+                    std::thread::sleep(TICK);
+                    continue;
+                }
                 let first =
                     self.queue.recv_timeout(if is_stopping { Duration::ZERO } else { wait });
                 has_ended = matches!(first, Err(RecvTimeoutError::Disconnected));
@@ -55,7 +59,7 @@ impl InletLoop {
                     }
                 }
             }
-            let is_last = has_ended || (is_stopping && self.is_volatile);
+            let is_last = has_ended || (is_stopping && is_volatile);
             is_busy = match self.deliver(&mut pending, is_last) {
                 // A source's senders get no receipt, and try again. Standard input cannot.
                 Err(Halt::Stopped) if self.source_meter.is_none() && !pending.is_empty() => {
@@ -88,7 +92,7 @@ impl InletLoop {
         for Pending { submission, .. } in pending.drain(..) {
             if let Some(meter) = &mut self.source_meter {
                 submission.batch.iter().for_each(|_| meter.count(Outcome::Sent));
-                meter.outputs.inc_by(submission.batch.len() as u64);
+                meter.count_outputs(submission.batch.len());
             }
             submission.answer(Ok(()));
         }
@@ -96,10 +100,10 @@ impl InletLoop {
     }
 
     fn attempt(&mut self, pending: &[Pending], is_last: bool) -> Result<bool> {
-        let (mut chain, mut batch) = (self.segment.chain(), Batch::default());
+        let (reads_lines, mut batch) = (self.segment.outlet.reads_lines, Batch::default());
         for Pending { submission, stamp, number } in pending {
             for message in submission.batch.iter() {
-                let offset = if chain.outlet.reads_lines { message.origin.offset } else { *number };
+                let offset = if reads_lines { message.origin.offset } else { *number };
                 batch.push(Message {
                     timestamp: *stamp,
                     origin: Origin { offset, ..Origin::default() },
@@ -107,14 +111,17 @@ impl InletLoop {
                 });
             }
             if batch.is_full() {
-                chain.send(&batch)?;
+                self.segment.process(&batch)?;
                 batch.clear();
             }
         }
-        chain.send(&batch)?;
+        self.segment.process(&batch)?;
         let activity = if is_last && self.flushes { Activity::Ended } else { Activity::Idle };
-        let is_busy =
-            chain.tick(&mut Tick { lanes: vec![(0, activity)], at: chain.outlet.now, is_last })?;
+        let is_busy = self.segment.chain().tick(&mut Tick {
+            lanes: vec![(0, activity)],
+            at: wall_clock(),
+            is_last,
+        })?;
 
         self.segment.flush_sink()?;
         if let Some(producer) =

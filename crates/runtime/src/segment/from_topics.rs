@@ -4,16 +4,17 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use ferroflow_app::Batch;
-use ferroflow_kafka::{Cluster, Consumer, Polled};
+use ferroflow_kafka::{Consumer, Polled};
 use ferroflow_state::Activity;
-use prometheus_client::metrics::gauge::Gauge;
 
 use super::{Changelog, Finished, Segment, TICK, keepers};
 use crate::halt::{Halt, Result};
+use crate::metrics::Share;
 use crate::stages::Tick;
 use crate::wall_clock;
 
 const COMMIT_INTERVAL: Duration = Duration::from_millis(100);
+const CLAIM_WARNING_INTERVAL: Duration = Duration::from_secs(20);
 /// In an offset's metadata, this comes before the time that its partition has reached.
 const TIME_NOTE: &str = "ferroflow.time=";
 
@@ -28,41 +29,37 @@ enum Phase {
 
 pub struct TopicLoop {
     segment: Segment,
-    cluster: Cluster,
     consumer: Consumer,
     /// For a segment that reads a shuffle, and so begins with a keeper.
     changelog: Option<Changelog>,
-    upstream: Option<Finished>,
-    lag: Gauge,
+    upstream: Finished,
+    lag: Share,
     phase: Phase,
     batch: Batch,
-    /// Where the owned partitions ended once `upstream` had finished.
-    ends: Option<Vec<i64>>,
     is_busy: bool,
     committed_at: Instant,
+    claiming_since: Instant,
 }
 
 impl TopicLoop {
     pub fn new(
         segment: Segment,
-        cluster: Cluster,
         consumer: Consumer,
-        shuffle: Option<(Changelog, Finished)>,
-        lag: Gauge,
+        changelog: Option<Changelog>,
+        upstream: Finished,
+        lag: Share,
     ) -> Self {
-        let (changelog, upstream) = shuffle.unzip();
         Self {
             segment,
-            cluster,
             consumer,
             changelog,
             upstream,
             lag,
             phase: Phase::Unassigned,
             batch: Batch::default(),
-            ends: None,
             is_busy: false,
             committed_at: Instant::now(),
+            claiming_since: Instant::now(),
         }
     }
 
@@ -85,7 +82,13 @@ impl TopicLoop {
         if self.segment.is_stopping() {
             return self.commit().map(|()| false);
         }
+        // A paused input stays in its group, and goes on from its last commit. Shuffles drain.
+        let is_paused = self.changelog.is_none() && self.segment.is_paused();
+        if is_paused && self.phase == Phase::Running {
+            self.commit().and_then(|()| self.begin_claim())?;
+        }
         let wait = match self.phase {
+            _ if is_paused => TICK,
             Phase::Unassigned => TICK,
             Phase::Running if !self.is_busy => {
                 COMMIT_INTERVAL.saturating_sub(self.committed_at.elapsed())
@@ -96,14 +99,15 @@ impl TopicLoop {
             Polled::Nothing => {}
             Polled::Records(lane) => {
                 self.segment.outlet.lane = lane;
-                self.segment.chain().send(&self.batch)?;
+                self.segment.process(&self.batch)?;
                 // A sink's work shows at once, not only at the commit.
                 self.segment.flush_sink()?;
             }
-            Polled::Assigned => self.phase = Phase::Claiming,
+            Polled::Assigned => self.begin_claim()?,
             Polled::Revoked => self.give_up_partitions()?,
         }
         match self.phase {
+            _ if is_paused => {}
             Phase::Unassigned => {}
             Phase::Claiming => self.claim()?,
             Phase::Restoring => self.restore()?,
@@ -121,6 +125,11 @@ impl TopicLoop {
         committed
     }
 
+    fn begin_claim(&mut self) -> Result<()> {
+        (self.phase, self.claiming_since) = (Phase::Claiming, Instant::now());
+        Ok(self.consumer.halt()?)
+    }
+
     fn claim(&mut self) -> Result<()> {
         let claimed = self.consumer.claim().map_err(Halt::from).and_then(|lane_count| {
             if let (Some(changelog), Some(keeper)) =
@@ -133,7 +142,10 @@ impl TopicLoop {
         let lane_count = match claimed {
             // Usually a former owner's transaction has yet to time out.
             Err(Halt::Transient(reason)) => {
-                tracing::debug!("{reason}");
+                if self.claiming_since.elapsed() >= CLAIM_WARNING_INTERVAL {
+                    self.claiming_since = Instant::now();
+                    tracing::warn!("{reason}; still trying");
+                }
                 std::thread::sleep(TICK);
                 return Ok(());
             }
@@ -147,7 +159,7 @@ impl TopicLoop {
                 wall_clock(),
             );
         }
-        (self.phase, self.ends) = (Phase::Restoring, None);
+        self.phase = Phase::Restoring;
         self.restore()
     }
 
@@ -158,8 +170,14 @@ impl TopicLoop {
             if !changelog.restore_some(keeper, &mut self.batch)? {
                 return Ok(());
             }
-            // The state's own position still holds when the group's offsets have expired.
-            for owned in self.consumer.owned_mut() {
+            // The state's own position still holds when the group's offsets have expired. A
+            // shuffle that begins at 0, though, may have been created anew.
+            for owned in self
+                .consumer
+                .owned_mut()
+                .iter_mut()
+                .filter(|owned| owned.committed.is_none() && owned.next > 0)
+            {
                 owned.next = owned.next.max(keeper.store.partition(owned.partition).position());
             }
         }
@@ -169,6 +187,7 @@ impl TopicLoop {
             .iter()
             .map(|owned| format!("{}-{}", owned.topic, owned.partition));
         tracing::info!("reading [{}]", Vec::from_iter(partitions).join(", "));
+        self.is_drained()?;
         self.phase = Phase::Running;
         Ok(self.consumer.start()?)
     }
@@ -199,22 +218,9 @@ impl TopicLoop {
         Ok(!is_done)
     }
 
-    /// Whether the segment before this one has finished, and all that it wrote has been read.
+    /// Whether whatever writes the input has finished, and all that it wrote has been read.
     fn is_drained(&mut self) -> Result<bool> {
-        let owned = self.consumer.owned();
-        if self.ends.is_none()
-            && self.upstream.as_ref().is_some_and(|finished| finished.load(Ordering::Acquire))
-        {
-            let partitions: Vec<_> = owned.iter().map(|owned| owned.partition).collect();
-            self.ends = Some(
-                self.cluster
-                    .end_offsets(owned.first().map_or("", |owned| &owned.topic), &partitions)?,
-            );
-        }
-        Ok(self
-            .ends
-            .as_ref()
-            .is_some_and(|ends| owned.iter().zip(ends).all(|(owned, end)| owned.next >= *end)))
+        Ok(self.upstream.load(Ordering::Acquire) && self.consumer.reaches_present_ends()?)
     }
 
     /// Commits outputs, then state, then offsets: in one transaction, or else in that order.
@@ -250,8 +256,7 @@ impl TopicLoop {
     fn recover(&mut self, halt: Halt) -> Result<()> {
         let Halt::Transient(reason) = halt else { return Err(halt) };
         if self.phase != Phase::Unassigned {
-            self.phase = Phase::Claiming;
-            self.consumer.halt()?;
+            self.begin_claim()?;
         }
         self.segment.recover(&reason)
     }

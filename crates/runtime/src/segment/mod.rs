@@ -6,17 +6,17 @@ mod from_topics;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use changelog::Changelog;
-use ferroflow_app::Millis;
+use ferroflow_app::Batch;
 use ferroflow_kafka::{Cluster, Producer, Topic, Watch};
 pub use from_inlet::InletLoop;
 pub use from_topics::TopicLoop;
-use prometheus_client::metrics::counter::Counter;
 
 use crate::halt::{Halt, Result};
 use crate::health::Pulse;
+use crate::metrics::Metrics;
 use crate::stages::{Keeper, Next, Outlet, Router, Stage};
 use crate::wall_clock;
 
@@ -40,7 +40,7 @@ pub struct Segment {
     outlet: Outlet,
     connection: Option<Connection>,
     pulse: Arc<Pulse>,
-    recoveries: Counter,
+    metrics: Metrics,
     recovery_wait: Duration,
 }
 
@@ -49,18 +49,16 @@ impl Segment {
         stages: Vec<Stage>,
         connection: Option<Connection>,
         pulse: Arc<Pulse>,
-        recoveries: Counter,
+        metrics: Metrics,
     ) -> Result<Self> {
-        let outlet = Outlet {
-            producer: None,
-            now: wall_clock(),
-            lane: 0,
-            watermark: Millis::MAX,
-            reads_lines: false,
-            printed_dead_letters: 0,
+        let mut segment = Self {
+            stages,
+            outlet: Outlet::default(),
+            connection,
+            pulse,
+            metrics,
+            recovery_wait: Duration::ZERO,
         };
-        let mut segment =
-            Self { stages, outlet, connection, pulse, recoveries, recovery_wait: Duration::ZERO };
         segment.open_producer()?;
         Ok(segment)
     }
@@ -78,6 +76,17 @@ impl Segment {
     fn chain(&mut self) -> Next<'_> {
         self.outlet.now = wall_clock();
         Next { stages: &mut self.stages, outlet: &mut self.outlet }
+    }
+
+    fn process(&mut self, batch: &Batch) -> Result<()> {
+        let began = Instant::now();
+        self.chain().send(batch)?;
+        self.metrics.busy_seconds.inc_by(began.elapsed().as_secs_f64());
+        Ok(())
+    }
+
+    fn is_paused(&self) -> bool {
+        self.pulse.health.is_paused()
     }
 
     fn is_stopping(&self) -> bool {
@@ -116,7 +125,7 @@ impl Segment {
             return Err(Halt::Stopped);
         }
         tracing::warn!("{reason}; starting again from the last commit");
-        self.recoveries.inc();
+        self.metrics.recoveries.inc();
         self.keepers().try_for_each(|keeper| keeper.store.rollback())?;
         std::thread::sleep(self.recovery_wait);
         self.recovery_wait = (self.recovery_wait * 2).clamp(TICK, MAX_RECOVERY_WAIT);

@@ -1,6 +1,8 @@
 //! Runs a keyed processor on its state.
 
-use ferroflow_app::{Batch, Error, KeyedProcessor, Message, Millis, Origin, Output};
+use ferroflow_app::{
+    Batch, Error, KeyState, KeyedProcessor, Message, Millis, Origin, Outcome, Output,
+};
 use ferroflow_state::{Activity, Partition, Progress, Store};
 
 use super::{Next, Tick};
@@ -23,7 +25,8 @@ struct Worker {
     app: Box<dyn KeyedProcessor>,
     step: Step,
     outputs: Batch,
-    timer_outputs: Batch,
+    /// The outputs of the latest call.
+    fresh: Batch,
 }
 
 impl Keeper {
@@ -31,12 +34,7 @@ impl Keeper {
         Self {
             store,
             meter,
-            worker: Worker {
-                app,
-                step,
-                outputs: Batch::default(),
-                timer_outputs: Batch::default(),
-            },
+            worker: Worker { app, step, outputs: Batch::default(), fresh: Batch::default() },
         }
     }
 
@@ -52,33 +50,32 @@ impl Keeper {
                     topic.unwrap_or_default()
                 )));
             };
-            state.clock().set_lane_count(bundle.lane_count);
+            let keeps_time = bundle.lane_count != bundle::NO_LANES;
+            if keeps_time {
+                state.clock().set_lane_count(bundle.lane_count);
+            }
             match bundle.content {
                 Content::Progress(lanes) => lanes
                     .into_iter()
                     .for_each(|(lane, progress)| state.clock().observe(lane, progress, false)),
                 Content::Messages { lane, at, topic, partition, entries } => {
-                    if worker.outputs.topic.as_deref() != topic {
-                        worker.outputs.topic = topic.map(Into::into);
+                    let ceiling =
+                        if keeps_time { state.clock().ceiling(lane) } else { Millis::MIN };
+                    let time = entries.last().map_or(Millis::MIN, |entry| entry.lane_time);
+                    worker.process_all(
+                        entries,
+                        Origin { topic, partition, offset: 0 },
+                        ceiling,
+                        state,
+                        next,
+                    )?;
+                    if keeps_time {
+                        state.clock().observe(
+                            lane,
+                            Progress { time, activity: Activity::Active, at },
+                            true,
+                        );
                     }
-                    worker.outputs.partition = partition;
-                    let (ceiling, mut time) = (state.clock().ceiling(lane), Millis::MIN);
-                    for entry in entries {
-                        time = entry.lane_time;
-                        state.clock().advance_to(time.min(ceiling));
-                        let origin = Origin { topic, partition, ..entry.message.origin };
-                        worker.process(
-                            Entry { message: Message { origin, ..entry.message }, ..entry },
-                            state,
-                            next,
-                        )?;
-                    }
-                    state.clock().observe(
-                        lane,
-                        Progress { time, activity: Activity::Active, at },
-                        true,
-                    );
-                    worker.pass_on(state, next)?;
                 }
             }
             state.clock().settle();
@@ -86,8 +83,8 @@ impl Keeper {
         Ok(())
     }
 
-    /// Fires timers and sweeps. Later stages then see each partition as a lane that is no more
-    /// idle than the lanes that feed it.
+    /// Fires timers and sweeps. Later stages see each partition as a lane, which is active while
+    /// timers are due, and has ended only if all that feed it have.
     pub fn tick(&mut self, tick: &mut Tick, next: &mut Next<'_>) -> Result<bool> {
         let mut is_busy = false;
         self.worker.outputs.clear();
@@ -97,14 +94,18 @@ impl Keeper {
             let time = state.clock().timer_time();
             let has_timers = self.worker.fire(state, time, TIMERS_PER_TICK, next)?;
             self.worker.pass_on(state, next)?;
-            *activity =
-                if has_timers { Activity::Active } else { state.clock().activity().min(*activity) };
+            let most = if has_timers {
+                Activity::Active
+            } else {
+                state.clock().activity().max(Activity::Idle)
+            };
+            *activity = most.min(*activity);
             is_busy |= has_timers | state.sweep()?;
         }
         Ok(is_busy)
     }
 
-    pub fn measure(&self) {
+    pub fn measure(&mut self) {
         let usage = self.store.usage();
         self.meter.keys.set(usage.keys_in_memory as i64);
         self.meter.memory_bytes.set(usage.memory_bytes as i64);
@@ -113,22 +114,50 @@ impl Keeper {
 }
 
 impl Worker {
-    fn process(
+    /// Takes the entries of one bundle, which came from `origin`'s topic and partition.
+    fn process_all(
         &mut self,
-        entry: Entry<'_>,
+        entries: Vec<Entry<'_>>,
+        origin: Origin<'_>,
+        ceiling: Millis,
         state: &mut Partition,
         next: &mut Next<'_>,
     ) -> Result<()> {
-        let Entry { key, time, message, .. } = entry;
-        let stream_time = state.clock().stream_time();
-        self.fire(state, stream_time, TIMERS_PER_RECORD, next)?;
-        self.step.run(message, &mut self.outputs, next, |out| match key {
-            Some(digest) => self.app.process(message, time, &mut state.key(digest)?, out),
-            None => {
-                out.send(message);
-                Ok(())
+        if self.outputs.topic.as_deref() != origin.topic {
+            self.outputs.topic = origin.topic.map(Into::into);
+        }
+        self.outputs.partition = origin.partition;
+        for Entry { key, time, lane_time, message } in entries {
+            state.clock().advance_to(lane_time.min(ceiling));
+            let stream_time = state.clock().stream_time();
+            self.fire(state, stream_time, TIMERS_PER_RECORD, next)?;
+
+            let message =
+                Message { origin: Origin { offset: message.origin.offset, ..origin }, ..message };
+            let mut key_state = key.map(|digest| state.key(digest)).transpose()?;
+            let mut out = Output::new(&mut self.fresh);
+            let result = match &mut key_state {
+                Some(key_state) => self.app.process(message, time, key_state, &mut out),
+                None => {
+                    out.send(message);
+                    Ok(())
+                }
+            };
+            match result.map(|()| out.outcome()) {
+                Ok(outcome) => {
+                    if self.keep_fresh(origin, key_state.as_mut(), next)?
+                        || outcome != Outcome::Sent
+                    {
+                        self.step.meter.count(outcome);
+                    }
+                }
+                Err(error) => {
+                    self.fresh.clear();
+                    self.step.reject(message, error, next.outlet)?;
+                }
             }
-        })
+        }
+        self.pass_on(state, next)
     }
 
     /// Fires up to `limit` timers that are due before `time`, and tells whether more may be due.
@@ -141,22 +170,9 @@ impl Worker {
     ) -> Result<bool> {
         for _ in 0..limit {
             let Some(cell) = state.fire(time)? else { return Ok(false) };
-            self.timer_outputs.clear();
-            self.app.on_timer(
-                &cell.value,
-                &mut state.key(cell.digest)?,
-                &mut Output::new(&mut self.timer_outputs),
-            )?;
-            for output in self.timer_outputs.iter() {
-                let output = Message { origin: Origin::UNKNOWN, ..output };
-                match next.refusal([output].into_iter()) {
-                    // There is no input left to take the blame.
-                    Some(refusal) => {
-                        self.step.reject(output, Error::BadRecord(refusal), next.outlet)?
-                    }
-                    None => self.outputs.push(output),
-                }
-            }
+            let mut key_state = state.key(cell.digest)?;
+            self.app.on_timer(&cell.value, &mut key_state, &mut Output::new(&mut self.fresh))?;
+            self.keep_fresh(Origin::UNKNOWN, Some(&mut key_state), next)?;
             if self.outputs.is_full() {
                 self.pass_on(state, next)?;
             }
@@ -164,8 +180,34 @@ impl Worker {
         Ok(true)
     }
 
+    /// Moves the app's latest outputs to the rest, and tells whether the topic takes them all.
+    ///
+    /// One that it refuses is itself the dead letter, since it may stem from an earlier input. Its
+    /// key is forgotten, or a replay of it would be dropped as a repeat.
+    fn keep_fresh(
+        &mut self,
+        origin: Origin<'_>,
+        mut state: Option<&mut KeyState<'_>>,
+        next: &mut Next<'_>,
+    ) -> Result<bool> {
+        let mut takes_all = true;
+        for output in self.fresh.iter() {
+            let Some(refusal) = next.refusal([output].into_iter()) else {
+                self.outputs.push(output);
+                continue;
+            };
+            let output =
+                Message { origin: Origin { offset: output.origin.offset, ..origin }, ..output };
+            self.step.reject(output, Error::BadRecord(refusal), next.outlet)?;
+            state.as_mut().map_or(Ok(()), |state| state.clear_mark())?;
+            takes_all = false;
+        }
+        self.fresh.clear();
+        Ok(takes_all)
+    }
+
     fn pass_on(&mut self, state: &mut Partition, next: &mut Next<'_>) -> Result<()> {
-        let outer = std::mem::replace(&mut next.outlet.watermark, state.clock().stream_time());
+        let outer = next.outlet.watermark.replace(state.clock().stream_time());
         let result = self.step.pass_on(&mut self.outputs, next);
         next.outlet.watermark = outer;
         result

@@ -2,6 +2,7 @@
 
 mod apps;
 mod keeper;
+mod reopen;
 mod retype;
 mod router;
 mod writers;
@@ -11,6 +12,7 @@ use ferroflow_app::{Batch, Message, Millis};
 use ferroflow_kafka::Producer;
 use ferroflow_state::{Activity, Lane};
 pub use keeper::Keeper;
+pub use reopen::Reopener;
 pub use retype::Retype;
 pub use router::Router;
 pub use writers::{StdoutWriter, TopicWriter};
@@ -19,6 +21,7 @@ use crate::halt::Result;
 
 #[allow(clippy::large_enum_variant, reason = "a chain has a handful of stages")]
 pub enum Stage {
+    Reopen(Reopener),
     Processor(ProcessorStage),
     Retype(Retype),
     /// The first half of a keyed processor. It makes bundles for a `Keeper` or a `Shuffle`.
@@ -30,17 +33,20 @@ pub enum Stage {
     Topic(TopicWriter),
     /// Writes bundles to the shuffle topic of that name.
     Shuffle(std::sync::Arc<str>),
+    /// Writes each message to the topic and partition that it came from.
+    Origin,
 }
 
 /// What all stages of a segment share.
+#[derive(Default)]
 pub struct Outlet {
     /// `None` with no broker.
     pub producer: Option<Producer>,
     pub now: Millis,
     /// The input partition that the current batch came from.
     pub lane: Lane,
-    /// How far an earlier keyed step vouches for that lane's time.
-    pub watermark: Millis,
+    /// How far an earlier keyed step vouches for that lane's time, if there is one.
+    pub watermark: Option<Millis>,
     pub reads_lines: bool,
     pub printed_dead_letters: u64,
 }
@@ -68,6 +74,7 @@ impl Next<'_> {
         };
         let next = &mut Next { stages, outlet: self.outlet };
         match stage {
+            Stage::Reopen(stage) => stage.accept(batch, next),
             Stage::Processor(stage) => stage.accept(batch, next),
             Stage::Retype(stage) => stage.accept(batch, next),
             Stage::Router(stage) => stage.accept(batch, next),
@@ -75,7 +82,12 @@ impl Next<'_> {
             Stage::Sink(stage) => stage.accept(batch, next),
             Stage::Stdout(stage) => stage.accept(batch),
             Stage::Topic(stage) => stage.accept(batch, next.outlet),
-            Stage::Shuffle(topic) => writers::shuffle(topic, batch, next.outlet),
+            Stage::Shuffle(topic) => writers::to_partition(topic, batch, next.outlet),
+            Stage::Origin => writers::to_partition(
+                batch.topic.as_deref().unwrap_or_default(),
+                batch,
+                next.outlet,
+            ),
         }
     }
 
@@ -101,6 +113,10 @@ impl Next<'_> {
         let is_busy = match stage {
             Stage::Router(stage) => stage.tick(tick, next).map(|()| false)?,
             Stage::Keeper(stage) => stage.tick(tick, next)?,
+            Stage::Reopen(stage) => {
+                stage.tick(tick);
+                false
+            }
             _ => false,
         };
         Ok(next.tick(tick)? || is_busy)

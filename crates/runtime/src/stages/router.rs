@@ -25,12 +25,16 @@ struct LaneTime {
     /// `highest`, but no further than an earlier keyed step has come.
     vouched: Millis,
     last_record_at: Millis,
+    /// Whether the lane has had records, but none with a plausible time.
+    follows_clock: bool,
 }
 
 pub struct Router {
     app: Box<dyn KeyedProcessor>,
     step: Step,
     has_timers: bool,
+    /// False for a replay, whose records must not move the running stream's time.
+    keeps_time: bool,
     /// The largest message that the shuffle takes.
     capacity: usize,
     lanes: BTreeMap<Lane, LaneTime>,
@@ -49,9 +53,11 @@ impl Router {
         step: Step,
         partitions: usize,
         bundle_capacity: usize,
+        keeps_time: bool,
     ) -> Self {
         Self {
             has_timers: app.state_spec().holds_back,
+            keeps_time,
             app,
             step,
             capacity: bundle_capacity.saturating_sub(bundle::OVERHEAD),
@@ -72,9 +78,9 @@ impl Router {
         lanes: impl Iterator<Item = (Lane, Option<Millis>)>,
         now: Millis,
     ) {
-        let start = |time: Millis| LaneTime { highest: time, vouched: time, last_record_at: now };
+        let start = |time: Millis| LaneTime::new(time, now);
         self.lanes = lanes.map(|(lane, time)| (lane, start(time.unwrap_or(Millis::MIN)))).collect();
-        self.lane_count = lane_count;
+        self.lane_count = if self.keeps_time { lane_count } else { bundle::NO_LANES };
         self.bundles.iter_mut().for_each(Vec::clear);
         self.reported.clear();
         self.considered_at = 0;
@@ -85,12 +91,18 @@ impl Router {
     }
 
     pub fn accept(&mut self, batch: &Batch, next: &mut Next<'_>) -> Result<()> {
-        let (lane, now, watermark) = (next.outlet.lane, next.outlet.now, next.outlet.watermark);
-        let fresh = LaneTime { highest: Millis::MIN, vouched: Millis::MIN, last_record_at: now };
+        let (lane, now, watermark) =
+            (next.outlet.lane, next.outlet.now, next.outlet.watermark.unwrap_or(Millis::MAX));
+        let fresh = LaneTime::new(Millis::MIN, now);
         let clock = self.lanes.entry(lane).or_insert(fresh);
         clock.last_record_at = now;
         for input in batch.iter() {
-            let (key, time, message) = match self.app.route(input) {
+            let route = self.app.route(input);
+            // A lane of nothing but dropped and bad records must not hold time still.
+            let own_time =
+                if let Ok(Route::Send { time, .. }) = route { time } else { input.timestamp };
+            let time = clock.admit(own_time, now, watermark);
+            let (key, message) = match route {
                 Ok(Route::Send { message, .. }) if message.size() > self.capacity => {
                     let reason = format!(
                         "a record of {} bytes does not fit the shuffle topic",
@@ -99,7 +111,7 @@ impl Router {
                     self.step.reject(input, Error::BadRecord(reason), next.outlet)?;
                     continue;
                 }
-                Ok(Route::Send { key, time, message }) => (key, time, message),
+                Ok(Route::Send { key, message, .. }) => (key, message),
                 Ok(Route::Filter(reason)) => {
                     self.step.meter.count(Outcome::Filtered(reason));
                     continue;
@@ -109,12 +121,7 @@ impl Router {
                     continue;
                 }
             };
-            let entry = Entry {
-                key,
-                time: clock.admit(time, now, watermark),
-                lane_time: clock.vouched,
-                message,
-            };
+            let entry = Entry { key, time, lane_time: clock.vouched, message };
             let count = self.bundles.len();
             let partition = key.map_or(lane as usize % count, |digest| digest.partition(count));
             let open = &mut self.bundles[partition];
@@ -136,10 +143,14 @@ impl Router {
 
     pub fn tick(&mut self, tick: &Tick, next: &mut Next<'_>) -> Result<()> {
         let now = tick.at;
-        if !self.is_report_due(now) && !tick.is_last {
+        if !self.keeps_time || !(self.is_report_due(now) || tick.is_last) {
             return Ok(());
         }
         self.considered_at = now;
+        // Not at once, or one bad time at the head of an old backlog would expire all its keys.
+        for clock in self.lanes.values_mut().filter(|clock| clock.follows_clock) {
+            (clock.highest, clock.vouched) = (clock.last_record_at, clock.last_record_at);
+        }
         let progress = |&(lane, activity): &(Lane, Activity)| {
             let clock = self.lanes.get(&lane)?;
             let is_quiet = tick.is_last || now - clock.last_record_at >= QUIET;
@@ -168,12 +179,18 @@ impl Router {
 }
 
 impl LaneTime {
+    fn new(time: Millis, now: Millis) -> Self {
+        Self { highest: time, vouched: time, last_record_at: now, follows_clock: false }
+    }
+
     /// Moves the lane on to a record's time, and returns the time that the record counts as.
     fn admit(&mut self, time: Millis, now: Millis, watermark: Millis) -> Millis {
         // A negative time is Kafka's way of saying that there is none.
         if !(0..=now + MAX_TIME_AHEAD).contains(&time) {
-            return if self.highest == Millis::MIN { now } else { self.highest };
+            self.follows_clock |= self.highest == Millis::MIN;
+            return if self.follows_clock { now } else { self.highest };
         }
+        self.follows_clock = false;
         self.highest = self.highest.max(time);
         self.vouched = self.vouched.max(self.highest.min(watermark));
         time

@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use ferroflow_app::{Batch, Error, Expression, Message, json};
-use ferroflow_kafka::{Producer, Topic};
+use ferroflow_app::{Batch, Error, Header, HeadersBuf, Message, TYPES_HEADER, json};
+use ferroflow_kafka::{OutputBinding, Producer, Topic};
 
 use super::Outlet;
 use crate::halt::{Halt, Result};
@@ -31,14 +31,24 @@ impl StdoutWriter {
 }
 
 pub struct TopicWriter {
-    pub topic: Topic,
-    /// Spring's `partitionKeyExpression`, and how many partitions it chooses from.
-    pub partitioner: Option<(Expression, usize)>,
+    topic: Topic,
+    shaper: Shaper,
+}
+
+/// Applies the output binding's rules for keys, partitions and headers.
+struct Shaper {
+    binding: OutputBinding,
+    key: Vec<u8>,
+    headers: HeadersBuf,
 }
 
 impl TopicWriter {
-    pub fn refusal(&self, message: Message<'_>) -> Option<String> {
-        self.topic.refusal(message).or_else(|| self.partition(message).err())
+    pub fn new(topic: Topic, binding: OutputBinding) -> Self {
+        Self { topic, shaper: Shaper { binding, key: Vec::new(), headers: HeadersBuf::default() } }
+    }
+
+    pub fn refusal(&mut self, message: Message<'_>) -> Option<String> {
+        self.shaper.shape(message).map_or_else(Some, |(record, _)| self.topic.refusal(record))
     }
 
     pub fn accept(&mut self, batch: &Batch, outlet: &mut Outlet) -> Result<()> {
@@ -46,39 +56,56 @@ impl TopicWriter {
         let now = outlet.now;
         let latest = now.saturating_add((self.topic.max_time_ahead - 60_000).max(0));
         let producer = producer(outlet)?;
-        for mut message in batch.iter() {
-            if message.timestamp > latest {
-                message.timestamp = now;
+        for message in batch.iter() {
+            let (mut record, partition) = self.shaper.shape(message).map_err(Halt::Fatal)?;
+            if record.timestamp > latest {
+                record.timestamp = now;
             }
-            producer.send(
-                &self.topic.name,
-                self.partition(message).map_err(Halt::Fatal)?,
-                message,
-            )?;
+            producer.send(&self.topic.name, partition, record)?;
         }
         Ok(())
     }
+}
 
-    /// Spring's rule, so that Java and Rust producers agree on a key's partition.
-    fn partition(&self, message: Message<'_>) -> Result<Option<i32>, String> {
-        let Some((expression, count)) = &self.partitioner else { return Ok(None) };
-        let failed = |reason: &dyn std::fmt::Display| {
-            format!("partitionKeyExpression `{expression}`: {reason}")
-        };
-        let key = expression.evaluate(message).map_err(|error| failed(&error))?;
-        if key.is_null() {
-            return Err(failed(&"the key is null"));
+impl Shaper {
+    /// The record, and its partition if the binding chooses one.
+    fn shape<'a>(&'a mut self, message: Message<'a>) -> Result<(Message<'a>, Option<i32>), String> {
+        let (OutputBinding { options, partition_key, message_key, header_rules, .. }, mut record) =
+            (&self.binding, message);
+        let mut partition = None;
+        if let Some(expression) = partition_key {
+            let hash = expression.evaluate(message).and_then(|key| key.java_hash());
+            let hash =
+                hash.map_err(|error| format!("partitionKeyExpression `{expression}`: {error}"))?;
+            // Spring's rule, so that Java and Rust producers agree on a key's partition.
+            partition = Some(hash.checked_abs().unwrap_or(0) % options.partitions as i32);
         }
-        let hash = key.java_hash().map_err(|error| failed(&error))?;
-        Ok(Some(hash.checked_abs().unwrap_or(0) % *count as i32))
+        if let Some(expression) = message_key {
+            let key = expression
+                .evaluate(message)
+                .map_err(|error| format!("messageKeyExpression `{expression}`: {error}"))?;
+            let is_present = key.to_payload().map(|key| (*key).clone_into(&mut self.key)).is_some();
+            record.key = is_present.then_some(&self.key);
+        }
+        if let Some(rules) = header_rules {
+            let is_written = |header: &Header<'_>| {
+                let name = String::from_utf8_lossy(header.name);
+                let rule = rules.iter().find(|(pattern, _)| pattern.is_match(&name));
+                rule.is_some_and(|(_, is_written)| *is_written)
+                    || (name == TYPES_HEADER && !rules.is_empty())
+            };
+            self.headers.clear();
+            message.headers.iter().filter(is_written).for_each(|header| self.headers.push(header));
+            record.headers = self.headers.as_headers();
+        }
+        Ok((record, partition))
     }
 }
 
-pub fn shuffle(topic: &str, bundles: &Batch, outlet: &mut Outlet) -> Result<()> {
+/// Writes a batch to its own partition of `topic`.
+pub fn to_partition(topic: &str, batch: &Batch, outlet: &mut Outlet) -> Result<()> {
     let producer = producer(outlet)?;
-    Ok(bundles
-        .iter()
-        .try_for_each(|bundle| producer.send(topic, Some(bundles.partition), bundle))?)
+    Ok(batch.iter().try_for_each(|message| producer.send(topic, Some(batch.partition), message))?)
 }
 
 fn producer(outlet: &mut Outlet) -> Result<&mut Producer> {

@@ -1,6 +1,11 @@
 //! Every metric. Labels come from the stream's definition or fixed sets, never from records.
 
+mod spring;
+
 use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use ferroflow_app::Outcome;
 use prometheus_client::metrics::counter::Counter;
@@ -10,7 +15,16 @@ use prometheus_client::registry::Registry;
 
 type Labels = Vec<(&'static str, String)>;
 
-#[derive(Clone, Default)]
+/// A step's counts, whichever of its threads and stages adds to them.
+#[derive(Clone, Debug, Default)]
+struct Totals {
+    label: String,
+    inputs: Counter,
+    outputs: Counter,
+    dead_letters: Counter,
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Metrics {
     records: Family<Labels, Counter>,
     outputs: Family<Labels, Counter>,
@@ -20,16 +34,30 @@ pub struct Metrics {
     restore_remaining: Family<Labels, Gauge>,
     lag: Family<Labels, Gauge>,
     pub recoveries: Counter,
+    pub busy_seconds: Counter<f64, AtomicU64>,
+    /// In the order of the stream.
+    steps: Arc<Mutex<Vec<Totals>>>,
 }
 
 impl Metrics {
     /// `tags` are Data Flow's, and label every series.
-    pub fn registry(&self, tags: &[(String, String)]) -> Registry {
-        let tag = |(name, value): &(String, String)| {
+    pub fn registry(
+        &self,
+        tags: &BTreeMap<String, String>,
+        has_source: bool,
+        has_sink: bool,
+    ) -> Registry {
+        let tag = |(name, value): (&String, &String)| {
             let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
             (Cow::Owned(name), Cow::Owned(escaped(value)))
         };
         let mut root = Registry::with_labels(tags.iter().map(tag));
+        root.register_collector(Box::new(spring::Integration {
+            metrics: self.clone(),
+            has_source,
+            has_sink,
+        }));
+        root.register_collector(Box::new(spring::Resources::new()));
         let registry = root.sub_registry_with_prefix("ferroflow");
         let Self {
             records,
@@ -40,6 +68,7 @@ impl Metrics {
             restore_remaining,
             lag,
             recoveries,
+            ..
         } = self.clone();
         registry.register("records", "Inputs of a step, by what became of them", records);
         registry.register("outputs", "Outputs of a step", outputs);
@@ -66,12 +95,14 @@ impl Metrics {
 
     pub fn step(&self, label: &str) -> StepMeter {
         let labels = vec![("step", escaped(label))];
-        let mut meter = StepMeter {
-            records: self.records.clone(),
-            outputs: self.outputs.get_or_create_owned(&labels),
-            by_outcome: Vec::new(),
-            labels,
-        };
+        let mut steps = self.steps.lock().unwrap_or_else(PoisonError::into_inner);
+        let totals =
+            steps.iter().find(|totals| totals.label == label).cloned().unwrap_or_else(|| {
+                let outputs = self.outputs.get_or_create_owned(&labels);
+                steps.push_mut(Totals { label: label.into(), outputs, ..Totals::default() }).clone()
+            });
+        let mut meter =
+            StepMeter { records: self.records.clone(), totals, by_outcome: Vec::new(), labels };
         // A series that starts at 0 lets a rate or an alert see the first event.
         meter.counter(("sent", ""));
         meter.counter(("dead_lettered", ""));
@@ -82,16 +113,16 @@ impl Metrics {
         let labels = vec![("step", escaped(label))];
         let tier = |tier: &str| [labels.clone(), vec![("tier", tier.into())]].concat();
         StateMeter {
-            keys: self.keys.get_or_create_owned(&labels),
-            memory_bytes: self.state_bytes.get_or_create_owned(&tier("memory")),
-            disk_bytes: self.state_bytes.get_or_create_owned(&tier("disk")),
+            keys: Share::of(&self.keys, &labels),
+            memory_bytes: Share::of(&self.state_bytes, &tier("memory")),
+            disk_bytes: Share::of(&self.state_bytes, &tier("disk")),
             restored: self.restored.get_or_create_owned(&labels),
-            restore_remaining: self.restore_remaining.get_or_create_owned(&labels),
+            restore_remaining: Share::of(&self.restore_remaining, &labels),
         }
     }
 
-    pub fn lag(&self, topics: &[String]) -> Gauge {
-        self.lag.get_or_create_owned(&vec![("topic", topics.join(","))])
+    pub fn lag(&self, topics: &str) -> Share {
+        Share::of(&self.lag, &vec![("topic", escaped(topics))])
     }
 }
 
@@ -106,10 +137,14 @@ pub struct StepMeter {
     labels: Labels,
     records: Family<Labels, Counter>,
     by_outcome: Vec<(OutcomeLabels, Counter)>,
-    pub outputs: Counter,
+    totals: Totals,
 }
 
 impl StepMeter {
+    pub fn count_outputs(&self, count: usize) {
+        self.totals.outputs.inc_by(count as u64);
+    }
+
     pub fn count(&mut self, outcome: Outcome) {
         let labels = match outcome {
             Outcome::Sent => ("sent", ""),
@@ -117,10 +152,13 @@ impl StepMeter {
             Outcome::Filtered(reason) => ("filtered", reason),
         };
         self.counter(labels).inc();
+        self.totals.inputs.inc();
     }
 
     pub fn count_dead_letter(&mut self) {
         self.counter(("dead_lettered", "")).inc();
+        self.totals.inputs.inc();
+        self.totals.dead_letters.inc();
     }
 
     fn counter(&mut self, wanted @ (outcome, reason): OutcomeLabels) -> &Counter {
@@ -137,11 +175,26 @@ impl StepMeter {
     }
 }
 
-#[derive(Clone)]
 pub struct StateMeter {
-    pub keys: Gauge,
-    pub memory_bytes: Gauge,
-    pub disk_bytes: Gauge,
+    pub keys: Share,
+    pub memory_bytes: Share,
+    pub disk_bytes: Share,
     pub restored: Counter,
-    pub restore_remaining: Gauge,
+    pub restore_remaining: Share,
+}
+
+/// One thread's part of a gauge.
+pub struct Share {
+    gauge: Gauge,
+    own: i64,
+}
+
+impl Share {
+    fn of(family: &Family<Labels, Gauge>, labels: &Labels) -> Self {
+        Self { gauge: family.get_or_create_owned(labels), own: 0 }
+    }
+
+    pub fn set(&mut self, value: i64) {
+        self.gauge.inc_by(value - std::mem::replace(&mut self.own, value));
+    }
 }

@@ -1,66 +1,71 @@
-//! Reading a changelog topic.
+//! Reading a topic up to its present end, outside any group.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 use ferroflow_message::{Batch, Message};
 use rdkafka::Offset;
 use rdkafka::consumer::Consumer as _;
 
-use crate::cluster::offset_list;
+use crate::cluster::{REQUEST_TIMEOUT, list_offsets, offset_list};
 use crate::reader::{Read, Reader};
 use crate::{Cluster, Error, Producer, Result, Topic};
 
-/// Reads the committed records of changelog partitions, up to where they ended when it began.
-pub struct Restore {
+/// Reads the committed records of a topic's partitions, up to where they ended when it began.
+pub struct Scan {
     reader: Option<Reader>,
     /// For each partition, the next offset and the end.
     progress: BTreeMap<i32, (i64, i64)>,
 }
 
-impl Restore {
-    /// Starts from the given offsets, where 0 is the oldest record.
+impl Scan {
+    /// Starts from the given offsets, or from the oldest record where that is later.
     ///
-    /// Claim the input first, which waits until its former owner's transaction is decided. The
-    /// end is the high watermark: the last stable offset could lie before committed records.
+    /// The end is the high watermark: the last stable offset could lie before committed records.
     pub fn begin(
         cluster: &Cluster,
         group: &str,
         topic: &str,
         from: &BTreeMap<i32, i64>,
     ) -> Result<Self> {
-        let ends = cluster.end_offsets(topic, &Vec::from_iter(from.keys().copied()))?;
+        let edge = |edge| {
+            list_offsets(cluster.probe(), from.keys().map(|partition| (topic, *partition)), edge)
+        };
+        let ranges = edge(Offset::Beginning)?.into_iter().zip(edge(Offset::End)?);
         let progress: BTreeMap<_, _> = from
             .iter()
-            .zip(ends)
-            .map(|((&partition, &from), end)| (partition, (from, end)))
+            .zip(ranges)
+            .map(|((&partition, &from), (first, end))| (partition, (from.max(first), end)))
             .collect();
         if progress.values().any(|(from, end)| from > end) {
             return Err(Error::Fatal(format!(
-                "topic `{topic}` has lost records that this process had read"
+                "topic `{topic}` has lost records that were read from it"
             )));
         }
-        let mut restore = Self { reader: None, progress };
-        if restore.remaining() > 0 {
+        let mut scan = Self { reader: None, progress };
+        if scan.remaining() > 0 {
             // This consumer joins no group and commits nothing; librdkafka just needs a name.
             let mut config = cluster.consumer_config();
             let reader = Reader::open(
                 cluster,
                 config.set("group.id", group).set("fetch.wait.max.ms", "10"),
             )?;
-            let behind = restore.progress.iter().filter(|(_, (from, end))| from < end);
-            let start = |from| if from == 0 { Offset::Beginning } else { Offset::Offset(from) };
+            let behind = scan.progress.iter().filter(|(_, (from, end))| from < end);
+
             let offsets = offset_list(
-                behind.map(|(&partition, &(from, _))| (topic, partition, start(from))),
+                behind.map(|(&partition, &(from, _))| (topic, partition, Offset::Offset(from))),
             )?;
+            // With the leaders known, fetching starts at once, not half a second later.
+            reader.native.client.fetch_metadata(Some(topic), REQUEST_TIMEOUT).ok();
             reader
                 .native
                 .client
                 .assign(&offsets)
                 .map_err(|error| Error::of(format!("read `{topic}`"), &error))?;
-            restore.reader = Some(reader);
+            scan.reader = Some(reader);
         }
-        Ok(restore)
+        Ok(scan)
     }
 
     /// Fills `batch` with records of one partition, or with none, and returns that partition and
@@ -84,6 +89,47 @@ impl Restore {
 }
 
 impl Cluster {
+    /// For each partition, the group's committed offset, or 0. `None` if there is no such topic.
+    pub fn group_offsets(&self, group: &str, topic: &str) -> Result<Option<BTreeMap<i32, i64>>> {
+        let Some(count) = self.persist(|| self.partition_count(topic))? else { return Ok(None) };
+        let reader = Reader::open(self, self.consumer_config().set("group.id", group))?;
+        self.persist(|| {
+            let partitions = offset_list(
+                (0..count as i32).map(|partition| (topic, partition, Offset::Invalid)),
+            )?;
+            let stored = reader.native.client.committed_offsets(partitions, REQUEST_TIMEOUT);
+            let stored = stored.map_err(|error| {
+                Error::of(format!("read the offsets of group `{group}`"), &error)
+            })?;
+            let offsets = stored.elements().into_iter().map(|element| {
+                (element.partition(), element.offset().to_raw().unwrap_or(0).max(0))
+            });
+            Ok(Some(offsets.collect()))
+        })
+    }
+
+    /// Visits the topic's committed records from the given offsets on, until told to stop.
+    pub fn scan(
+        &self,
+        group: &str,
+        topic: &str,
+        from: &BTreeMap<i32, i64>,
+        mut visit: impl FnMut(Message<'_>) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let (mut scan, mut batch) =
+            (self.persist(|| Scan::begin(self, group, topic, from))?, Batch::default());
+        while scan.remaining() > 0 {
+            if self.is_stopping() {
+                return Err(Error::Stopped);
+            }
+            scan.read(REQUEST_TIMEOUT, &mut batch)?;
+            if batch.iter().try_for_each(&mut visit).is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
     /// The value of the changelog's very first record, which is `identity` if the topic was
     /// empty. Of several processes that start at once, all thus learn which one came first.
     pub fn first_identity(
@@ -94,8 +140,8 @@ impl Cluster {
         identity: &[u8],
     ) -> Result<Vec<u8>> {
         self.persist(|| {
-            let mut restore = Restore::begin(self, group, &topic.name, &BTreeMap::from([(0, 0)]))?;
-            if restore.remaining() == 0 {
+            let mut scan = Scan::begin(self, group, &topic.name, &BTreeMap::from([(0, 0)]))?;
+            if scan.remaining() == 0 {
                 // A key of its own, so that compaction keeps the first whatever follows.
                 let key = [&[key_tag], &uuid::Uuid::new_v4().into_bytes()[..]].concat();
                 let mut producer = Producer::open(self, std::slice::from_ref(topic), None)?;
@@ -107,8 +153,8 @@ impl Cluster {
                 producer.commit(None)?;
             }
             let mut batch = Batch::default();
-            if restore.remaining() > 0 {
-                restore.read(crate::cluster::REQUEST_TIMEOUT, &mut batch)?;
+            if scan.remaining() > 0 {
+                scan.read(REQUEST_TIMEOUT, &mut batch)?;
             }
             match batch.iter().next() {
                 Some(Message { key: Some([tag, ..]), payload: Some(first), .. })
