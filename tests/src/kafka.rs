@@ -335,7 +335,8 @@ impl Kafka {
 
 impl Drop for Kafka {
     fn drop(&mut self) {
-        self.control(&["stop"]);
+        // After a failure, the broker's log and data are the evidence.
+        self.control(if std::thread::panicking() { &["halt", "--kill"] } else { &["stop"] });
     }
 }
 

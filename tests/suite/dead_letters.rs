@@ -1,4 +1,4 @@
-use ferroflow_tests::{Process, Record};
+use ferroflow_tests::{Process, Record, ferroflow};
 
 use crate::support::{Stream, assert_mentions, texts};
 
@@ -86,4 +86,80 @@ fn if_the_dead_letter_cannot_be_written_the_offset_stays() {
     assert_eq!(finished.code, Some(1));
     assert_mentions(&finished.stderr, &["cannot write to topic", &stream.dead_letters()]);
     assert_eq!(stream.kafka.watch_group(&stream.name, &stream.input)(), 0);
+}
+
+/// Runs `ferroflow dead-letters`, and returns the letters that it lists.
+fn dead_letters(stream: &Stream<'_>, topic: &str, flags: &[&str]) -> Vec<serde_json::Value> {
+    let finished =
+        ferroflow(&[&["dead-letters", topic, &stream.kafka.argument()], flags].concat(), "");
+    assert_eq!(finished.code, Some(0), "{}", finished.stderr);
+    finished.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[test]
+fn letters_are_listed_and_replayed_once() {
+    let (stream, bad) =
+        (Stream::new(2), Record::new(r#"{"items":[1]}"#).keyed("k").at(1234).on(1).with("h", "v"));
+    stream.produce([bad.clone()]);
+    let (topic, splitter) = (stream.dead_letters(), stream.start("splitter-processor", &[]));
+    stream.kafka.wait_for_group(&stream.name, &stream.input);
+    splitter.stop();
+    let letter = dead_letters(&stream, &topic, &[]).remove(0);
+    assert_eq!(
+        [&letter["step"], &letter["payload"], &letter["origin"]["topic"]],
+        ["splitter", bad.text(), &stream.input]
+    );
+    assert_mentions(letter["reason"].as_str().unwrap(), &["array"]);
+    assert_eq!(letter["replayed"], false);
+
+    for _ in 0..2 {
+        dead_letters(&stream, &topic, &["--replay"]);
+        assert_eq!(stream.kafka.read(&stream.input), [bad.clone(), bad.clone()]);
+    }
+    assert_eq!(dead_letters(&stream, &topic, &[])[0]["replayed"], true);
+    assert_eq!(
+        ferroflow(&["dead-letters", "misspelt", "--replay", &stream.kafka.argument()], "").code,
+        Some(1)
+    );
+}
+
+#[test]
+fn a_fused_steps_letters_are_replayed_through_the_mended_stream() {
+    let stream = Stream::new(1);
+    let Stream { name, input, output, kafka } = &stream;
+    let definition = |member| {
+        format!(
+            "{name} = :{input} > splitter | transform --expression=#jsonPath(payload,'$.{member}') | dedup --key-expression=payload > :{output}"
+        )
+    };
+    stream.produce([Record::new(r#"[{"old":"a"},{"new":"a"},{"new":"b"},{}]"#)]);
+    let _run = Process::start("ferroflow", &["run", &definition("old"), &kafka.argument()]);
+    let topic = format!("error.{name}.splitter.{name}");
+    kafka.wait_for(&topic, 3);
+    assert_mentions(
+        &ferroflow(&["dead-letters", &topic, "--replay", &kafka.argument()], "").stderr,
+        &["--stream"],
+    );
+
+    dead_letters(&stream, &topic, &["--replay", "--stream", &definition("new")]);
+    assert_eq!(texts(&stream.settle()), ["a", "b"]);
+    let letters = dead_letters(&stream, &topic, &[]);
+    let waiting = Vec::from_iter(
+        letters
+            .iter()
+            .filter(|letter| letter["replayed"] == false)
+            .map(|letter| &letter["payload"]),
+    );
+    assert_eq!(waiting, ["{}"]);
+}
+
+#[test]
+fn a_key_whose_output_was_refused_can_still_pass() {
+    let stream = Stream::new(1);
+    stream.kafka.create(&stream.output, 1, &[("max.message.bytes", "1000")]);
+    let large = format!(r#"{{"url":"a","text":"{}"}}"#, "x".repeat(1000));
+    stream.produce([&large, r#"{"url":"a"}"#].map(Record::new));
+    let _dedup = stream.start("dedup-processor", &[]);
+    assert_eq!(texts(&stream.settle()), [r#"{"url":"a"}"#]);
+    assert_eq!(texts(&stream.kafka.read(&stream.dead_letters())), [large]);
 }

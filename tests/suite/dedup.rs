@@ -1,5 +1,7 @@
 //! Keys and modes, with no broker.
 
+use std::io::Write;
+
 use crate::support::{assert_mentions, dead_letter, lines};
 
 /// Which of `keys` pass, as the values of a member `k`.
@@ -116,4 +118,20 @@ fn state_past_max_memory_gives_the_same_answer() {
     let passed =
         lines("dedup --key-expression=payload --inactivity-gap=never --max-memory=2MB", input);
     assert!(passed.iter().map(|line| line.parse::<usize>().unwrap()).eq(0..400_000));
+}
+
+#[test]
+fn a_steady_flow_of_bad_records_or_repeats_does_not_hold_sessions_open() {
+    let close = "dedup --key-expression=payload.k --emit=close --inactivity-gap=300ms";
+    for (stream, filler) in [
+        (close.to_owned(), "{}"),
+        (format!("a: dedup --key-expression=payload | {close}"), r#"{"k":1}"#),
+    ] {
+        let mut process = ferroflow_tests::Process::start("ferroflow", &["run", &stream]);
+        let mut stdin = process.stdin();
+        writeln!(stdin, r#"{{"k":1}}"#).unwrap();
+        ferroflow_tests::eventually("the session closes", || {
+            writeln!(stdin, "{filler}").is_ok() && !process.stdout().is_empty()
+        });
+    }
 }

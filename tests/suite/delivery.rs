@@ -179,3 +179,28 @@ fn a_broker_that_cannot_do_transactions_is_named_with_the_way_out() {
     stream.produce(["a", "a", "b"].map(Record::new));
     assert_eq!(texts(&stream.settle()), ["a", "b"]);
 }
+
+#[test]
+fn a_missing_permission_for_transactions_is_named_with_the_way_out() {
+    let authorizer =
+        "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer";
+    let kafka =
+        Kafka::private("no-permission", &[authorizer, "allow.everyone.if.no.acl.found=true"]);
+    let deny = r#"jars=(target/kafka/jars-*); java -cp "${jars[0]}/*" tests/java/DenyTransactions.java "$0""#;
+    let mut command = std::process::Command::new("bash");
+    assert!(
+        command
+            .args(["-c", deny, &kafka.address])
+            .current_dir(ferroflow_tests::repository(""))
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    let refused = Stream::on(&kafka, 1).start("dedup-processor", &[]).wait();
+    assert_eq!(refused.code, Some(1));
+    assert_mentions(
+        &refused.stderr,
+        &["Transactional Id authorization failed", "--delivery=at-least-once"],
+    );
+}

@@ -1,5 +1,7 @@
 //! One test binary, since linking several would cost more than running them.
 
+mod beside_spring;
+mod bindings;
 mod chaos;
 mod command_line;
 mod data_quality;
@@ -8,10 +10,12 @@ mod dedup;
 mod dedup_on_kafka;
 mod dedup_time;
 mod delivery;
+mod filter_and_transform;
 mod gdelt;
 mod http;
 mod launch_cases;
 mod reference_streams;
+mod secured;
 mod splitter;
 mod state_dir;
 mod support;
