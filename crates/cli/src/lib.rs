@@ -2,5 +2,7 @@
 
 mod bridge;
 pub mod catalog;
+pub mod dataflow;
 pub mod dead_letters;
+pub mod metadata;
 pub mod stream;

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use ferroflow::{catalog, dead_letters, stream};
+use ferroflow::{catalog, dataflow, dead_letters, metadata, stream};
 use ferroflow_properties::Launch;
 use ferroflow_runtime::{Plan, print, refuse};
 
@@ -32,6 +32,14 @@ enum Command {
         #[arg(required = true, allow_hyphen_values = true, value_name = "TOPIC AND FLAGS")]
         arguments: Vec<String>,
     },
+    /// Writes the manifests, the metadata jars and the import file for Data Flow
+    Metadata(metadata::Export),
+    /// Registers the apps in a Data Flow server
+    Register(dataflow::Register),
+    /// Deploys a stream on a Data Flow server, and waits until it runs
+    Deploy(dataflow::Deploy),
+    /// Removes a stream from a Data Flow server
+    Destroy(dataflow::Destroy),
 }
 
 #[derive(clap::Args)]
@@ -61,6 +69,10 @@ fn main() -> ExitCode {
         Command::Apps { name: Some(name) } => {
             catalog::find(&name).map(|app| print(&catalog::describe(app)))
         }
+        Command::Metadata(export) => export.run().map(|report| print(&report)),
+        Command::Register(register) => register.run().map(|report| print(&report)),
+        Command::Deploy(deploy) => deploy.run().map(|report| print(&report)),
+        Command::Destroy(destroy) => destroy.run().map(|report| print(&report)),
     };
     result.unwrap_or_else(refuse)
 }
