@@ -11,7 +11,8 @@
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka_2.13</artifactId>
-      <version>4.4.0</version>
+      <!-- 4.4.0 can drop transaction markers when it restarts, which hangs the chaos test. -->
+      <version>4.1.2</version>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>

@@ -9,7 +9,7 @@ use crate::support::{Stream, logged, sorted, texts};
 
 const PARTITIONED: [&str; 2] = [
     "--spring.cloud.stream.bindings.output.producer.partitionKeyExpression=#jsonPath(payload,'$.id')",
-    "--spring.cloud.stream.bindings.output.producer.partitionCount=7",
+    "--spring.cloud.stream.bindings.output.producer.partitionCount=11",
 ];
 /// Arithmetic and a method call, which fail unless the headers arrive with their types.
 const SHOW_HEADERS: &str = "payload+' '+(headers.sequenceNumber+10*headers.sequenceSize)+' '+headers.correlationId.toString().length()";
@@ -95,7 +95,8 @@ fn spring_rust_spring_and_both_choose_the_same_partitions() {
         BTreeMap::from_iter(records.into_iter().map(|record| (record.value.clone(), record)))
     };
     assert!(
-        std::collections::BTreeSet::from_iter(theirs.iter().map(|record| record.partition)).len() >= 3
+        std::collections::BTreeSet::from_iter(theirs.iter().map(|record| record.partition)).len()
+            > 3
     );
     assert_eq!(
         by_payload(ours),

@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::Parser;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::message::{Header, OwnedHeaders};
-use rdkafka::producer::{BaseRecord, DefaultProducerContext, ThreadedProducer};
+use rdkafka::producer::{BaseRecord, DefaultProducerContext, Producer, ThreadedProducer};
 use rdkafka::{ClientConfig, Message};
 
 #[global_allocator]
@@ -71,13 +71,19 @@ fn main() {
     .unwrap();
     consumer.subscribe(&[&options.input]).unwrap();
 
-    let send = |payload: &[u8], headers: Option<OwnedHeaders>| {
-        let mut record =
-            BaseRecord::<(), _> { headers, ..BaseRecord::to(&options.output).payload(payload) };
-        while let Err((_, returned)) = producer.send(record) {
-            std::thread::sleep(Duration::from_millis(1));
-            record = returned;
+    let mut unacknowledged = 0;
+    let mut send = |payload: &[u8], headers: Option<OwnedHeaders>| {
+        // librdkafka spins while records wait behind a batch that is under way.
+        unacknowledged += payload.len();
+        if unacknowledged > 600_000 {
+            while producer.in_flight_count() > 0 {
+                std::thread::sleep(Duration::from_millis(1));
+            }
+            unacknowledged = 0;
         }
+        let record =
+            BaseRecord::<(), _> { headers, ..BaseRecord::to(&options.output).payload(payload) };
+        producer.send(record).map_err(|(error, _)| error).unwrap();
     };
     let mut stdout = std::io::BufWriter::with_capacity(64 << 10, std::io::stdout().lock());
     loop {

@@ -16,6 +16,7 @@ mod scan;
 mod spring;
 mod subscription;
 mod topics;
+mod window;
 
 pub use cluster::{Cluster, Watch};
 pub use consumer::{Consumer, Owned, Polled};

@@ -12,6 +12,7 @@ use rdkafka::{ClientContext, Message as _};
 use crate::cluster::{PROBE_TOPIC, REQUEST_TIMEOUT};
 use crate::complaints::Complaints;
 use crate::native::{self, NativeProducer};
+use crate::window::Window;
 use crate::{Cluster, Consumer, Error, Result, Topic};
 
 /// A transaction that a dead process left open holds up its readers for this long.
@@ -79,6 +80,7 @@ impl ProducerContext for Context {
 pub struct Producer {
     cluster: Cluster,
     native: NativeProducer<Context>,
+    window: Window,
     is_transactional: bool,
     has_uncommitted: bool,
 }
@@ -94,7 +96,12 @@ impl Producer {
         // librdkafka does not split a batch that the broker finds too large.
         let batch_size =
             config.get("batch.size").and_then(|size| size.parse().ok()).unwrap_or(smallest);
-        config.set("batch.size", smallest.min(batch_size).to_string());
+        let batch_size = smallest.min(batch_size);
+        config.set("batch.size", batch_size.to_string());
+        let linger = config
+            .get("linger.ms")
+            .and_then(|millis| millis.parse().ok())
+            .map(Duration::from_millis);
         config.set("message.max.bytes", largest.to_string());
         config.set("queue.buffering.max.kbytes", (QUEUE_BYTES.max(2 * largest) >> 10).to_string());
         if let Some(name) = transactions {
@@ -115,6 +122,7 @@ impl Producer {
         let producer = Self {
             cluster: cluster.clone(),
             native: NativeProducer::new(client),
+            window: Window::new(linger, batch_size),
             is_transactional: transactions.is_some(),
             has_uncommitted: false,
         };
@@ -183,6 +191,10 @@ impl Producer {
         tag: usize,
     ) -> Result<()> {
         self.begin()?;
+        if !self.window.has_room(message) {
+            self.flush()?;
+        }
+        self.window.add(message);
         let mut stopping_since = None;
         loop {
             match self.native.send(topic, partition, message, tag) {
@@ -211,7 +223,8 @@ impl Producer {
     }
 
     /// Waits until the broker has acknowledged all that was sent.
-    fn flush(&self) -> Result<()> {
+    fn flush(&mut self) -> Result<()> {
+        self.window.clear();
         let mut stopping_since = None;
         while !native::flush(self.native.client.client(), Duration::from_millis(250)) {
             self.keep_waiting(&mut stopping_since)?;
@@ -220,7 +233,7 @@ impl Producer {
     }
 
     /// Keeps what is sent from now on from being stored without what was sent so far.
-    pub fn barrier(&self) -> Result<()> {
+    pub fn barrier(&mut self) -> Result<()> {
         if self.is_transactional { Ok(()) } else { self.flush() }
     }
 

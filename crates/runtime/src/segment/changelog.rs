@@ -15,13 +15,16 @@ use crate::wall_clock;
 /// Kafka drops tombstones after a day by default. State this old might have missed some.
 const MAX_STALENESS: Millis = 3_600_000;
 const LOG_INTERVAL: Duration = Duration::from_secs(5);
+/// By now the broker has aborted any transaction that a crash left open.
+const STUCK_AFTER: Duration = Duration::from_secs(30);
 const PURGE_INTERVAL: Duration = Duration::from_secs(30);
 
 struct Restoration {
     reader: Scan,
     records: u64,
     began: Instant,
-    logged_at: Instant,
+    /// When progress was last logged, and how much was left then.
+    logged: (Instant, i64),
 }
 
 pub struct Changelog {
@@ -76,14 +79,14 @@ impl Changelog {
             reader,
             records: 0,
             began: Instant::now(),
-            logged_at: Instant::now(),
+            logged: (Instant::now(), i64::MAX),
         });
         Ok(())
     }
 
     /// Restores one batch, so that the caller can go on answering the group. Tells if that was all.
     pub fn restore_some(&mut self, keeper: &mut Keeper, batch: &mut Batch) -> Result<bool> {
-        let Some(Restoration { reader, records, began, logged_at }) = &mut self.restoration else {
+        let Some(Restoration { reader, records, began, logged }) = &mut self.restoration else {
             return Ok(true);
         };
         if let Some((partition, next)) = reader.read(TICK, batch)? {
@@ -105,13 +108,15 @@ impl Changelog {
             );
             keeper.measure();
             self.restoration = None;
-        } else if logged_at.elapsed() >= LOG_INTERVAL
-            || *records == batch.len() as u64 && *records > 0
-        {
-            *logged_at = Instant::now();
-            tracing::info!(
-                "restoring from {name}: {records} records read, {remaining} offsets to go"
-            );
+        } else if logged.1 == i64::MAX || logged.0.elapsed() >= LOG_INTERVAL {
+            if remaining == logged.1 && began.elapsed() >= STUCK_AFTER {
+                tracing::warn!(
+                    "restoring from {name} is held up, {remaining} offsets from its end. If the broker answers, look for a hanging transaction with `kafka-transactions.sh find-hanging`"
+                );
+            } else {
+                tracing::info!("restoring from {name}: {records} records read, {remaining} offsets to go");
+            }
+            *logged = (Instant::now(), remaining);
         }
         Ok(remaining == 0)
     }
