@@ -3,6 +3,7 @@
 mod beside_spring;
 mod bindings;
 mod chaos;
+mod chart;
 mod command_line;
 mod data_flow;
 mod data_quality;
@@ -16,6 +17,8 @@ mod gdelt;
 mod http;
 mod launch_cases;
 mod metadata;
+mod monitoring;
+mod packaging;
 mod reference_streams;
 mod secured;
 mod splitter;

@@ -6,3 +6,5 @@ pub mod dataflow;
 pub mod dead_letters;
 pub mod metadata;
 pub mod stream;
+pub mod values;
+mod yaml;

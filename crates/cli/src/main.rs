@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use ferroflow::{catalog, dataflow, dead_letters, metadata, stream};
+use ferroflow::{catalog, dataflow, dead_letters, metadata, stream, values};
 use ferroflow_properties::Launch;
 use ferroflow_runtime::{Plan, print, refuse};
 
@@ -23,6 +23,9 @@ enum Command {
     /// Finds every error that starting a stream would, with no network
     #[command(after_help = stream::options_help())]
     Check(StreamArguments),
+    /// Prints the values with which the Helm chart runs a stream
+    #[command(after_help = values::HELP)]
+    Values(StreamArguments),
     /// Lists the apps, or one app's options
     Apps { name: Option<String> },
     /// Lists a dead-letter topic, one line of JSON for each letter, or replays it
@@ -65,6 +68,7 @@ fn main() -> ExitCode {
             print(&format!("{notes}stream {} is valid\n", plan.stream_name()))
         }),
         Command::DeadLetters { arguments } => dead_letters::run(arguments),
+        Command::Values(stream) => values::write(stream.arguments).map(|values| print(&values)),
         Command::Apps { name: None } => Ok(print(&catalog::list())),
         Command::Apps { name: Some(name) } => {
             catalog::find(&name).map(|app| print(&catalog::describe(app)))

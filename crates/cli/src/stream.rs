@@ -50,9 +50,13 @@ pub fn split_arguments(arguments: Vec<String>) -> Result<(String, Vec<String>), 
     Ok((text.ok_or("give a stream, such as \"splitter | dedup\"")?, properties))
 }
 
+/// A definition that comes from a file ends with a line break, and may begin with a mark.
+pub fn trimmed(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}').trim()
+}
+
 pub fn define(text: &str, launch: &Launch) -> Result<Definition, String> {
-    // A definition that comes from a file ends with a line break, and may begin with a mark.
-    let text = text.trim_start_matches('\u{feff}').trim();
+    let text = trimmed(text);
     let at = |position: usize, reason: &dyn std::fmt::Display| {
         format!("{reason}\n{}", point_at(text, position))
     };

@@ -52,7 +52,11 @@ pub struct Stream {
 
 impl StandIn {
     pub fn start() -> Self {
-        let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
+        Self::start_on("127.0.0.1")
+    }
+
+    pub fn start_on(host: &str) -> Self {
+        let server = tiny_http::Server::http((host, 0)).unwrap();
         let state = State { progress: ["deployed"].into(), ..State::default() };
         let stand_in = Self {
             url: format!("http://{}", server.server_addr()),

@@ -1,0 +1,45 @@
+{{- /* A workload is one app of a stream, or a fused stream: its values over `defaults`, and what follows from them. */}}
+{{- $owners := dict }}
+{{- range $stream, $values := .Values.streams }}
+{{- range $label, $own := $values.apps | default (dict $stream $values.fused) }}
+{{- $path := $values.apps | empty | ternary (printf "streams.%s.fused" $stream) (printf "streams.%s.apps.%s" $stream $label) }}
+{{- $name := $values.apps | empty | ternary $stream (printf "%s-%s" $stream $label) | lower | replace "_" "-" }}
+{{- if gt (len $name) 63 }}
+{{- fail (printf "%s: the name %s is longer than Kubernetes' 63 characters; shorten the stream's name or the label" $path $name) }}
+{{- end }}
+{{- with get $owners $name }}
+{{- fail (printf "%s and %s would both be named %s; rename one" . $path $name) }}
+{{- end }}
+{{- $_ := set $owners $name $path }}
+
+{{- $w := mergeOverwrite (dict "binary" "ferroflow" "port" 8080 "group" $stream) (deepCopy $.Values.defaults) (deepCopy $own) }}
+{{- $source := $w.source | default $w.binary }}
+{{- $listens := eq $source "http-source" }}
+{{- $polls := and (hasSuffix "-source" $source) (not $listens) }}
+{{- if $polls }}
+{{- if gt (int $own.replicas) 1 }}
+{{- fail (printf "%s.replicas is %v, but each replica of %s would poll for the same data; set 1" $path $own.replicas $source) }}
+{{- end }}
+{{- $_ := set $w "replicas" (min $w.replicas 1) }}
+{{- end }}
+{{- $scales := and $w.autoscaling.enabled (hasKey $w "input") }}
+{{- $selector := dict "app.kubernetes.io/instance" $.Release.Name "app.kubernetes.io/name" $name }}
+{{- $labels := merge (dict "ferroflow/stream" $stream) $selector (include "ferroflow.labels" $ | fromYaml) }}
+{{- $w = mergeOverwrite $w (dict "stream" $stream "label" $label "name" $name "polls" $polls "listens" $listens "scales" $scales "selector" $selector "labels" $labels) }}
+{{- $w = set $w "root" $ }}
+---
+{{ include "ferroflow.deployment" $w }}
+{{- if $listens }}
+---
+{{ include "ferroflow.service" $w }}
+{{- end }}
+{{- if and $w.disruptionBudget.enabled (not $polls) }}
+---
+{{ include "ferroflow.disruptionBudget" $w }}
+{{- end }}
+{{- if $scales }}
+---
+{{ include "ferroflow.scaledObject" $w }}
+{{- end }}
+{{- end }}
+{{- end }}
