@@ -114,7 +114,9 @@ impl Changelog {
                     "restoring from {name} is held up, {remaining} offsets from its end. If the broker answers, look for a hanging transaction with `kafka-transactions.sh find-hanging`"
                 );
             } else {
-                tracing::info!("restoring from {name}: {records} records read, {remaining} offsets to go");
+                tracing::info!(
+                    "restoring from {name}: {records} records read, {remaining} offsets to go"
+                );
             }
             *logged = (Instant::now(), remaining);
         }
