@@ -67,8 +67,10 @@ impl fmt::Display for Verdict {
 impl Scenario {
     /// Runs on a broker of its own.
     pub fn run(&self, emit: &str) -> Verdict {
-        let (began, kafka) =
-            (Instant::now(), Kafka::private(&format!("chaos-{emit}-{}", self.delivery), &[]));
+        let (began, kafka) = (
+            Instant::now(),
+            Kafka::private(&format!("chaos-{emit}-{}-{}", self.delivery, self.faults), &[]),
+        );
         kafka.create(INPUT, PARTITIONS, &[]);
         kafka.create(OUTPUT, PARTITIONS, &[]);
         let mut fleet =

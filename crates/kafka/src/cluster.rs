@@ -40,6 +40,8 @@ pub struct Cluster {
 impl Cluster {
     /// Returns at once, whether or not a broker answers.
     pub fn new(binder: Binder, watch: Arc<dyn Watch>) -> Result<Self> {
+        // This keeps OpenSSL from cleaning up at exit, under threads that still use it.
+        openssl::init();
         let complaints = Complaints::default();
         let mut config = binder.clients.admin.clone();
         let probe = config

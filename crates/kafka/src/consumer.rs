@@ -11,6 +11,8 @@ use crate::reader::{Read, Reader};
 use crate::subscription::Subscribed;
 use crate::{Cluster, Error, InputBinding, Result, Start};
 
+/// Longer than Java's session timeout, for which a rebalance may wait.
+const JOIN_LIMIT: Duration = Duration::from_secs(60);
 const CLOSE_LIMIT: Duration = Duration::from_secs(3);
 
 /// A partition that the group has given to this consumer.
@@ -44,6 +46,9 @@ pub enum Polled {
 pub struct Consumer {
     cluster: Cluster,
     reader: Reader,
+    group: String,
+    /// Since when the consumer has been waiting for an assignment.
+    waiting_since: Option<Instant>,
     subscribed: Subscribed,
     start: Start,
     /// With `resetOffsets`, the lanes that have been committed since their reset.
@@ -67,6 +72,8 @@ impl Consumer {
             cluster: cluster.clone(),
             reader: Reader::open(cluster, cluster.consumer_config().set("group.id", group))?,
             subscribed: Subscribed::new(cluster, binding.subscription.clone(), own_topics),
+            group: group.into(),
+            waiting_since: Some(Instant::now()),
             start: binding.start,
             rewound: binding.resets_offsets.then(BTreeSet::new),
             owned: Vec::new(),
@@ -77,6 +84,9 @@ impl Consumer {
 
     pub fn poll(&mut self, timeout: Duration, batch: &mut Batch) -> Result<Polled> {
         self.subscribed.refresh(&self.cluster, &self.reader.native.client)?;
+        if self.waiting_since.is_some_and(|since| since.elapsed() > JOIN_LIMIT) {
+            self.join_anew()?;
+        }
         Ok(match self.reader.read(timeout, batch)? {
             Read::Nothing => Polled::Nothing,
             Read::Records { next } => {
@@ -97,6 +107,7 @@ impl Consumer {
                 Polled::Nothing
             }
             Read::Assigned(partitions) => {
+                self.waiting_since = None;
                 self.membership = self.reader.native.membership().map(Arc::new);
                 let own = |(topic, partition): (String, i32)| {
                     let lane = self.subscribed.lane(&topic, partition);
@@ -114,6 +125,24 @@ impl Consumer {
             }
             Read::Revoked => Polled::Revoked,
         })
+    }
+
+    /// A client that first meets a broker that is still starting can stay outside its group for good.
+    fn join_anew(&mut self) -> Result<()> {
+        self.waiting_since = Some(Instant::now());
+        if self.cluster.is_reachable() && !self.subscribed.topics.is_empty() {
+            tracing::warn!(
+                "group {} has given no assignment for {} s; joining it anew",
+                self.group,
+                JOIN_LIMIT.as_secs()
+            );
+            self.reader = Reader::open(
+                &self.cluster,
+                self.cluster.consumer_config().set("group.id", &self.group),
+            )?;
+            self.subscribed.forget();
+        }
+        Ok(())
     }
 
     fn advance(&mut self, topic: &str, partition: i32, next: i64) -> Option<i64> {
@@ -183,6 +212,7 @@ impl Consumer {
 
     pub fn release(&mut self) -> Result<()> {
         self.owned.clear();
+        self.waiting_since = Some(Instant::now());
         self.membership = None;
         self.reader
             .native
@@ -249,10 +279,6 @@ impl Consumer {
             while !client.closed() && began.elapsed() < CLOSE_LIMIT {
                 client.poll(Duration::from_millis(5));
             }
-        }
-        if !client.closed() {
-            // Dropping it would wait for the broker without a limit.
-            std::mem::forget(self);
         }
     }
 

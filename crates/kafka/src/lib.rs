@@ -7,6 +7,7 @@ mod cluster;
 mod complaints;
 mod consumer;
 mod dead_letter;
+mod detached;
 mod error;
 #[allow(unsafe_code, reason = "the boundary to librdkafka")]
 mod native;

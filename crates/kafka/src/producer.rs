@@ -6,11 +6,12 @@ use ferroflow_message::Message;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::message::DeliveryResult;
-use rdkafka::producer::{Producer as _, ProducerContext};
+use rdkafka::producer::{Producer as _, ProducerContext, PurgeConfig};
 use rdkafka::{ClientContext, Message as _};
 
 use crate::cluster::{PROBE_TOPIC, REQUEST_TIMEOUT};
 use crate::complaints::Complaints;
+use crate::detached::Detached;
 use crate::native::{self, NativeProducer};
 use crate::window::Window;
 use crate::{Cluster, Consumer, Error, Result, Topic};
@@ -79,7 +80,7 @@ impl ProducerContext for Context {
 /// aborting could itself be in doubt.
 pub struct Producer {
     cluster: Cluster,
-    native: NativeProducer<Context>,
+    native: Detached<NativeProducer<Context>>,
     window: Window,
     is_transactional: bool,
     has_uncommitted: bool,
@@ -121,7 +122,7 @@ impl Producer {
             .map_err(|error| Error::of("set up the Kafka producer", &error))?;
         let producer = Self {
             cluster: cluster.clone(),
-            native: NativeProducer::new(client),
+            native: Detached::new(NativeProducer::new(client)),
             window: Window::new(linger, batch_size),
             is_transactional: transactions.is_some(),
             has_uncommitted: false,
@@ -298,6 +299,13 @@ impl Producer {
 
     fn check_deliveries(&self) -> Result<()> {
         self.native.client.context().reports().failure.clone().map_or(Ok(()), Err)
+    }
+}
+
+impl Drop for Producer {
+    /// Nothing that is queued may be sent after a successor has begun.
+    fn drop(&mut self) {
+        self.native.client.purge(PurgeConfig::default().queue().inflight().non_blocking());
     }
 }
 

@@ -7,6 +7,7 @@ use rdkafka::ClientConfig;
 use rdkafka::error::RDKafkaErrorCode as Code;
 
 use crate::complaints::Complaints;
+use crate::detached::Detached;
 use crate::native::{Event, NativeConsumer};
 use crate::{Cluster, Error, Result};
 
@@ -26,7 +27,7 @@ pub(crate) enum Read {
 }
 
 pub(crate) struct Reader {
-    pub native: NativeConsumer<Complaints>,
+    pub native: Detached<NativeConsumer<Complaints>>,
     complaints: Complaints,
     /// The event that ended the last batch. If it is a record, `ahead` holds it.
     deferred: Option<Result<Read>>,
@@ -40,7 +41,12 @@ impl Reader {
         let client = client.map_err(|error| Error::of("set up the Kafka consumer", &error))?;
         let native =
             NativeConsumer::new(client).ok_or(Error::Fatal("a consumer needs a group".into()))?;
-        Ok(Self { native, complaints, deferred: None, ahead: Batch::default() })
+        Ok(Self {
+            native: Detached::new(native),
+            complaints,
+            deferred: None,
+            ahead: Batch::default(),
+        })
     }
 
     /// Forgets what was read ahead, for a new assignment. A rebalance must still be answered.

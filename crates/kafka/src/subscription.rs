@@ -61,6 +61,11 @@ impl Subscribed {
             .map_err(|error| Error::Fatal(format!("cannot join the group: {error}")))
     }
 
+    /// For a new client, which has no subscription yet.
+    pub fn forget(&mut self) {
+        (self.topics, self.matched_at) = (Vec::new(), None);
+    }
+
     /// A number for a partition that all members agree on. With one topic it is the partition's.
     pub fn lane(&self, topic: &str, partition: i32) -> i64 {
         let is_only_topic =

@@ -15,6 +15,7 @@ use rdkafka::error::RDKafkaErrorCode as Code;
 
 use crate::cluster::{REQUEST_TIMEOUT, offset_list};
 use crate::complaints::Complaints;
+use crate::detached::Detached;
 use crate::{Cluster, Error, Result, TopicOptions};
 
 /// The broker's default for `max.message.bytes`.
@@ -110,7 +111,7 @@ pub fn check_topic_name(name: &str) -> Result<()> {
 /// Changes the cluster. It has threads of its own, so it is kept no longer than it is needed.
 pub struct Admin {
     cluster: Cluster,
-    client: AdminClient<Complaints>,
+    client: Detached<AdminClient<Complaints>>,
     options: AdminOptions,
 }
 
@@ -127,7 +128,7 @@ impl Cluster {
         let options = AdminOptions::new()
             .request_timeout(Some(Duration::from_secs(6)))
             .operation_timeout(Some(Duration::from_secs(5)));
-        Ok(Admin { cluster: self.clone(), client, options })
+        Ok(Admin { cluster: self.clone(), client: Detached::new(client), options })
     }
 
     /// `None` if there is no such topic.

@@ -72,8 +72,7 @@ impl Assembly {
         };
         let chains =
             chains.into_iter().map(|steps| builder.build(steps)).collect::<Result<Vec<_>>>()?;
-        // Closing its client takes a moment that the first record need not wait for.
-        std::thread::spawn(move || drop(provisioner));
+        drop(provisioner);
 
         let group = match (&input, &self.flow.names.group) {
             (Some(input), _) if self.flow.is_replay => replay_group(&input.destination()),

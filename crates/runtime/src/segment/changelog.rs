@@ -17,6 +17,7 @@ const MAX_STALENESS: Millis = 3_600_000;
 const LOG_INTERVAL: Duration = Duration::from_secs(5);
 /// By now the broker has aborted any transaction that a crash left open.
 const STUCK_AFTER: Duration = Duration::from_secs(30);
+const LAST_PURGE_LIMIT: Duration = Duration::from_secs(3);
 const PURGE_INTERVAL: Duration = Duration::from_secs(30);
 
 struct Restoration {
@@ -162,9 +163,7 @@ impl Changelog {
         self.offsets.extend(producer.take_tracked());
         self.current_at = wall_clock();
         self.processed = owned.iter().map(|owned| (owned.partition, owned.next)).collect();
-        if self.purged_at.elapsed() >= PURGE_INTERVAL
-            && self.purge.as_ref().is_none_or(JoinHandle::is_finished)
-        {
+        if self.purged_at.elapsed() >= PURGE_INTERVAL && !self.is_purging() {
             self.begin_purge();
         }
     }
@@ -172,8 +171,15 @@ impl Changelog {
     pub fn close(&mut self) {
         if self.cluster.is_reachable() {
             self.begin_purge();
-            self.purge.take().map(JoinHandle::join);
+            let began = Instant::now();
+            while self.is_purging() && began.elapsed() < LAST_PURGE_LIMIT {
+                std::thread::sleep(Duration::from_millis(5));
+            }
         }
+    }
+
+    fn is_purging(&self) -> bool {
+        self.purge.as_ref().is_some_and(|purge| !purge.is_finished())
     }
 
     fn begin_purge(&mut self) {

@@ -64,7 +64,6 @@ impl Segment {
     }
 
     fn open_producer(&mut self) -> Result<()> {
-        // The old one goes first, so that it sends nothing after the new one has begun.
         self.outlet.producer = None;
         if let Some(Connection { cluster, topics, transactions }) = &self.connection {
             self.outlet.producer = Some(Producer::open(cluster, topics, transactions.as_deref())?);
