@@ -15,6 +15,12 @@ fn check_and_run_refuse_the_same_mistakes_and_say_where() {
         ("dedup --expire-after=1h --inactivity-gap=1h", &["cannot be used with"]),
         ("dedup --state-dir=x", &["whole stream's"]),
         ("splitter --expression=payload.(", &["splitter.expression", "position"]),
+        ("dedup --key-expression=1", &["the same for every record"]),
+        (":a > :a", &["its own output"]),
+        ("http --bearer-token hunter2 | log", &["--bearer-token ******* | log"]),
+        ("http --bearer-tokn=hunter2 | log", &["--bearer-tokn=******* | log"]),
+        ("log --spring.cloud.stream.kafka.binder.broker=b", &["`brokers`"]),
+        (":a > log --spring.cloud.stream.bindings.input.destinaton=b", &["`destination`"]),
         ("data-quality", &["value-threshold", "required"]),
         ("http || log", &["`||`", "join them with `|`"]),
         ("log | splitter", &["`log` is a sink"]),
@@ -83,6 +89,23 @@ fn input_as_people_save_it_gives_the_same_lines() {
         lines("bridge", "{ \"a b\" : [ 1.10 ] }\n  text  \n[ not json ]"),
         [r#"{"a b":[1.10]}"#, "  text  ", "[ not json ]"]
     );
+}
+
+#[test]
+fn what_would_silently_go_astray_is_refused() {
+    assert_mentions(&ferroflow(&["run", "bridge"], b"\xff\xfea\0\n\0").stderr, &["UTF-16"]);
+    for (option, words) in [
+        ("--brokers=", "is empty"),
+        ("--brokers=${UNSET}", "placeholder"),
+        ("--state-dir=~/s", "$HOME"),
+    ] {
+        assert_mentions(&ferroflow(&["check", "dedup", option], "").stderr, &[words]);
+    }
+    let mut unsent = Process::start("ferroflow", &["run", "bridge > :t", "--brokers=127.0.0.1:1"]);
+    unsent.stdin().write_all(b"line\n").unwrap();
+    unsent.wait_for_log("waiting for Kafka");
+    unsent.signal(ferroflow_tests::Signal::TERM);
+    assert_eq!(unsent.wait().code, Some(1));
 }
 
 #[test]

@@ -49,6 +49,7 @@ fn a_record_with_no_key_is_a_bad_record() {
     for input in [r#"{"title":"t"}"#, r#"{"url":null}"#, r#"{"url":""}"#, "plain text"] {
         assert_mentions(&dead_letter("dedup", input), &["key-expression", "$.url"]);
     }
+    dead_letter("dedup --key-expression={payload.x,payload.y}", "{}");
 }
 
 #[test]

@@ -31,6 +31,7 @@ fn bodies_arrive_as_users_mean_them_and_before_the_answer() {
         ("/", &[("content-type", "text/csv")][..], &b"a,b"[..], "text/csv a,b"),
         ("/", &[], b"{\"a\": 1.10}", "application/json {\"a\": 1.10}"),
         ("/", &form, b"{\"a\":\"b=c&d\"}", "application/json {\"a\":\"b=c&d\"}"),
+        ("/", &form, b"aGVsbG8=", "text/plain aGVsbG8="),
         ("/", &form, b"hello there", "text/plain hello there"),
         ("/", &form, b"a=1&a=x+y", "application/json {\"a\":[\"1\",\"x y\"]}"),
         ("/?q=%C3%A9", &[], b"", "application/json {\"q\":[\"é\"]}"),

@@ -29,6 +29,7 @@ fn paths_have_jayways_meaning_and_give_the_inputs_own_bytes() {
 fn with_no_option_it_splits_an_array_and_with_delimiters_text() {
     assert_eq!(lines("splitter", "[1, \"b\"]\n[]\n[3]"), ["1", "b", "3"]);
     assert_eq!(lines("splitter --delimiters=',;'", "a,,b; c;"), ["a", "b", " c"]);
+    assert_eq!(lines(r"splitter --delimiters=\t", "cat\td"), ["cat", "d"]);
 }
 
 #[test]

@@ -50,6 +50,15 @@ impl Build for Dedup {
                 "emit=close holds each record back until its gap has passed, so it needs a finite `inactivity-gap`, such as 5m",
             ));
         }
+        if !key_expression
+            .canonical()
+            .split(' ')
+            .any(|token| ["payload", "headers", "root", "this"].contains(&token))
+        {
+            return Err(Error::fatal(format!(
+                "key-expression `{key_expression}` is the same for every record; use `payload` or `headers` in it"
+            )));
+        }
         let Gap(gap) = explicit_gap.unwrap_or(Gap::DEFAULT);
         let spec = StateSpec {
             key_rule: key_expression.canonical() + normalize.rule_suffix(),
@@ -68,6 +77,16 @@ impl Build for Dedup {
             identity: Vec::new(),
             record_key: Vec::new(),
         })
+    }
+}
+
+/// Whether a key holds nothing of its record, as when all of its fields are missing.
+fn is_empty(key: &Value<'_>, text: &[u8]) -> bool {
+    match key {
+        Value::Text(_) | Value::Bytes(_) => text.is_empty(),
+        Value::List(parts) => parts.iter().all(Value::is_null),
+        Value::Map(parts) => parts.iter().all(|(_, part)| part.is_null()),
+        _ => text == b"[]",
     }
 }
 
@@ -96,9 +115,7 @@ impl KeyedProcessor for Dedup {
         {
             Some(None) => None,
             // All records with an empty field would otherwise count as one.
-            _ if !expression.is_whole_payload()
-                && (text.is_empty() || !is_text && *text == *b"[]") =>
-            {
+            _ if !expression.is_whole_payload() && is_empty(&value, &text) => {
                 return Err(no_key(&"it is empty"));
             }
             Some(Some(Cow::Owned(folded))) => Some(&Value::Text(folded.into())),

@@ -52,7 +52,17 @@ impl Poller {
     }
 
     async fn poll(&self, client: &Client, inlet: &Inlet) -> Result<()> {
-        let failed = |error: reqwest::Error| Error::Transient(format!("{:?}", error.without_url()));
+        let failed = |error: reqwest::Error| {
+            let error = error.without_url();
+            let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| {
+                cause.source()
+            });
+            let host = self.url.host_str().unwrap_or_default();
+            Error::Transient(format!(
+                "{host}: {}",
+                Vec::from_iter(causes.map(ToString::to_string)).join(": ")
+            ))
+        };
         let mut response = client
             .get(self.url.clone())
             .send()

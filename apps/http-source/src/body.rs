@@ -87,7 +87,9 @@ fn too_large(limit: usize) -> Refusal {
 
 /// Whether a browser could have encoded this: it leaves no blank, quote or brace.
 fn has_form_syntax(body: &[u8]) -> bool {
-    body.iter().all(|byte| byte.is_ascii_graphic() && !b"\"{}<>".contains(byte))
+    let may_be_base64 = body.ends_with(b"=") && !body.contains(&b'&');
+    !may_be_base64
+        && body.iter().all(|byte| byte.is_ascii_graphic() && !b"\"{}<>".contains(byte))
         && body
             .split(|byte| *byte == b'&')
             .all(|pair| pair.get(1..).is_some_and(|rest| rest.contains(&b'=')))

@@ -17,7 +17,8 @@ struct Options {
     #[arg(long)]
     expression: Option<Expression>,
 
-    /// Splits text at each of these characters. Empty pieces are left out.
+    /// Splits text at each of these characters. Empty pieces are left out. `\t`, `\n` and `\r` are
+    /// tab, line feed and carriage return.
     #[arg(long, conflicts_with = "expression")]
     delimiters: Option<String>,
 
@@ -55,7 +56,17 @@ impl Build for Splitter {
         }
         let rule = match (options.expression, options.delimiters) {
             (Some(expression), _) => Rule::Expression(expression),
-            (None, Some(delimiters)) => Rule::Delimiters(delimiters.chars().collect()),
+            (None, Some(delimiters)) => {
+                // Data Flow reads these escapes on the way, so they must mean the same without it.
+                Rule::Delimiters(
+                    delimiters
+                        .replace(r"\t", "\t")
+                        .replace(r"\n", "\n")
+                        .replace(r"\r", "\r")
+                        .chars()
+                        .collect(),
+                )
+            }
             (None, None) => Rule::Array,
         };
         Ok(Self { rule, sequence: options.apply_sequence.then(Sequence::new) })
@@ -67,6 +78,11 @@ impl Processor for Splitter {
         let payload =
             message.payload.ok_or_else(|| Error::bad_record("a null value cannot be split"))?;
         let elements = match &self.rule {
+            Rule::Array if payload.trim_ascii_start().starts_with(b"{") => {
+                return Err(Error::bad_record(
+                    "the payload is an object, not an array; say what to split with `expression`",
+                ));
+            }
             Rule::Array => json::array_elements(payload)?,
             Rule::Expression(expression) => expression.evaluate(message)?.into_elements(),
             Rule::Delimiters(delimiters) => {

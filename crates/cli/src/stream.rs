@@ -146,6 +146,11 @@ fn find_apps(stream: &dsl::Stream) -> Result<Vec<&'static App>, (usize, String)>
         let reason = "`||` lists apps that share no data, so there is no stream to run; join them with `|`, or run each by itself";
         return Err((second.position, reason.into()));
     }
+    if let (Some(source), Some(sink)) = (&stream.source, &stream.sink)
+        && source.name == sink.name
+    {
+        return Err((sink.position, "the stream would read its own output, without end".into()));
+    }
     let on_source = stream
         .source
         .iter()

@@ -12,7 +12,7 @@ const CHARACTERS_AFTER: usize = 30;
 /// The line of `text` that holds the byte offset `position`, and below it a line with a caret
 /// under that place. A long line is cut short, and values that look secret are starred out.
 pub fn point_at(text: &str, position: usize) -> String {
-    let text = without_secrets(text);
+    let text = without_mistyped_secrets(&without_secrets(text));
     let (before, after) = text.split_at(text.floor_char_boundary(position));
     let before = printable(before.rsplit('\n').next().unwrap_or_default());
     let after = printable(after.lines().next().unwrap_or_default());
@@ -50,4 +50,23 @@ fn without_secrets(mut text: &str) -> String {
         text = rest;
     }
     shown + text
+}
+
+/// A mistake can leave a secret outside any value: after a blank, or a misspelt name.
+fn without_mistyped_secrets(text: &str) -> String {
+    let option = |option: &str| {
+        let is_name = |it: char| it.is_ascii_alphanumeric() || "._-".contains(it);
+        let (name, rest) = option.split_at(option.find(|it| !is_name(it)).unwrap_or(option.len()));
+        if !looks_secret(name, "")
+            && !["tok", "passw", "bearer"].iter().any(|part| name.contains(part))
+        {
+            return option.to_owned();
+        }
+        let end =
+            [" |", " >"].iter().filter_map(|next| rest.find(next)).min().unwrap_or(rest.len());
+        let star = |byte: u8| if b" =".contains(&byte) { char::from(byte) } else { '*' };
+        [name, &String::from_iter(rest[..end].bytes().map(star)), &rest[end..]].concat()
+    };
+    let mut parts = text.split(" --");
+    Vec::from_iter(parts.next().map(String::from).into_iter().chain(parts.map(option))).join(" --")
 }

@@ -45,7 +45,10 @@ impl Assembly {
             let results = Vec::from_iter(
                 threads.into_iter().map(|thread| thread.join().unwrap_or_else(crashed)),
             );
-            results.into_iter().filter(|result| !matches!(result, Err(Halt::Stopped))).collect()
+            // Where one segment has failed, the others have merely been stopped.
+            let (stopped, ended): (Vec<_>, Vec<_>) =
+                results.into_iter().partition(|result| matches!(result, Err(Halt::Stopped)));
+            ended.into_iter().chain(stopped).collect()
         })
     }
 

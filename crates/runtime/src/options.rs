@@ -53,8 +53,17 @@ pub struct ServerOptions {
 pub struct StreamOptions {
     /// With no broker, the folder that keeps state from one run to the next. On Kafka, where
     /// state past `max-memory` is cached; by default, the temporary folder.
-    #[arg(long)]
+    #[arg(long, value_parser = folder)]
     pub state_dir: Option<PathBuf>,
+}
+
+fn folder(text: &str) -> Result<PathBuf, &'static str> {
+    match PathBuf::from(text) {
+        _ if text.is_empty() => Err("give a folder"),
+        path if path.starts_with("~") => Err("a shell does not expand `~` here; write $HOME"),
+        path if path.is_file() => Err("that is a file, not a folder"),
+        path => Ok(path),
+    }
 }
 
 #[derive(clap::Args)]

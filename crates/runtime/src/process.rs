@@ -86,6 +86,7 @@ async fn supervise(plan: Plan) -> Result<()> {
     let actuator = actuator::routes(&health, registry, &plan.outside.app_name, &stream)
         .merge(bindings::routes(&plan, &health));
 
+    let reads_stdin = matches!(plan.input, Input::Stdin { .. });
     let (inlet, queue) = Inlet::open();
     let (feed, source) = match plan.input {
         Input::Source(source) => (Feed::Inlet(queue), Some(source.start(inlet))),
@@ -138,7 +139,13 @@ async fn supervise(plan: Plan) -> Result<()> {
     };
     // The last answers are still on their way to HTTP clients.
     timeout(Duration::from_secs(1), servers.join_all()).await.ok();
-    engine_result.map_err(|_| fatal("the engine has crashed"))?.and(source_result)
+    match engine_result.map_err(|_| fatal("the engine has crashed"))? {
+        // A source's senders get no receipt, and try again. Standard input cannot.
+        Err(Halt::Stopped) if reads_stdin => {
+            Err(fatal("stopped before Kafka had taken all that was read"))
+        }
+        result => result.and(source_result),
+    }
 }
 
 /// Binds now, and serves when the result is awaited.

@@ -7,6 +7,7 @@ use ferroflow_app::{Batch, Error, Inlet, Message, Origin, Result, Running};
 use futures_executor::block_on;
 
 const MAX_MESSAGE_BYTES: usize = 1 << 30;
+const UTF16_MARKS: [&[u8]; 2] = [b"\xff\xfe", b"\xfe\xff"];
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub fn start(inlet: Inlet, whole: bool) -> Running {
@@ -27,6 +28,9 @@ fn read(inlet: &Inlet, whole: bool) -> Result<()> {
             limited.read_until(b'\n', &mut line)
         };
         let goes_on = match read {
+            Ok(_) if number == 1 && UTF16_MARKS.iter().any(|mark| line.starts_with(mark)) => {
+                return Err(Error::fatal("standard input is UTF-16; save it as UTF-8"));
+            }
             Ok(size @ ..=MAX_MESSAGE_BYTES) => {
                 if let Some(payload) = payload(&line, number == 1) {
                     batch.push(Message {

@@ -22,7 +22,7 @@ const UNSUPPORTED: [(&[&str], &str); 9] = [
     (&["@", "&"], "a bean reference"),
     (&["instanceof"], "instanceof"),
     (&["between"], "between"),
-    (&["$"], "an unresolved ${…} placeholder"),
+    (&["$"], "an unresolved ${…} placeholder, or a bare path (use #jsonPath(payload,'$.name'))"),
 ];
 
 // How tightly binary operators bind.

@@ -4,7 +4,7 @@ use ferroflow_properties::{Group, value};
 
 use super::clients::Clients;
 use super::survey::Survey;
-use crate::Result;
+use crate::{Error, Result};
 
 pub const BINDER: Group =
     Group::of::<BinderOptions>(&["spring.cloud.stream.kafka.binder"]).shared();
@@ -47,6 +47,13 @@ impl Binder {
         }
         listed.retain(|broker| !broker.trim().is_empty());
         let is_configured = !listed.is_empty();
+        let is_empty = !is_configured && survey.properties.is_set_by_short_name(&BINDER, "brokers");
+        if is_empty || listed.iter().any(|broker| broker.contains("${") || broker.contains('@')) {
+            return Err(Error::Fatal(
+                "`brokers` is empty, or holds an unfilled placeholder or a login; give host:port"
+                    .into(),
+            ));
+        }
         if !is_configured {
             listed.push("localhost".into());
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use ferroflow_properties::Properties;
+use ferroflow_properties::{Properties, nearest};
 
 use crate::{Error, Result};
 
@@ -96,6 +96,19 @@ impl<'a> Survey<'a> {
                     || IRRELEVANT.into_iter().any(has)
                 {
                     continue;
+                }
+                let last = rest.rsplit('.').next().unwrap_or_default();
+                if let Some(meant) = nearest(last, ["destination", "brokers"])
+                    .filter(|meant| meant.len().abs_diff(last.len()) < 3)
+                {
+                    return Err(Error::Fatal(format!(
+                        "{key:?} would be ignored: `{meant}` is read only {}",
+                        if meant == "brokers" {
+                            "under spring.cloud.stream.kafka.binder"
+                        } else {
+                            "for the bindings `input` and `output`"
+                        }
+                    )));
                 }
                 match REFUSED.iter().find(|(part, ..)| has(part)) {
                     Some((_, harmless, _)) if harmless.contains(&&*value.to_lowercase()) => {}

@@ -60,16 +60,9 @@ impl InletLoop {
                 }
             }
             let is_last = has_ended || (is_stopping && is_volatile);
-            is_busy = match self.deliver(&mut pending, is_last) {
-                // A source's senders get no receipt, and try again. Standard input cannot.
-                Err(Halt::Stopped) if self.source_meter.is_none() && !pending.is_empty() => {
-                    return Err(Halt::Fatal(
-                        "stopped before Kafka had taken all that was read".into(),
-                    ));
-                }
-                result => result?,
-            };
-            if if is_last { !is_busy } else { is_stopping } {
+            is_busy = self.deliver(&mut pending, is_last)?;
+            let is_done = if is_last { !is_busy } else { is_stopping };
+            if is_done {
                 break;
             }
         }
