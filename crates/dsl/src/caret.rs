@@ -62,10 +62,10 @@ fn without_mistyped_secrets(text: &str) -> String {
         {
             return option.to_owned();
         }
-        let end =
-            [" |", " >"].iter().filter_map(|next| rest.find(next)).min().unwrap_or(rest.len());
-        let star = |byte: u8| if b" =".contains(&byte) { char::from(byte) } else { '*' };
-        [name, &String::from_iter(rest[..end].bytes().map(star)), &rest[end..]].concat()
+        let word = rest.trim_start_matches([' ', '=']);
+        let (joint, length) =
+            (&rest[..rest.len() - word.len()], word.find(' ').unwrap_or(word.len()));
+        [name, joint, &"*".repeat(length), &word[length..]].concat()
     };
     let mut parts = text.split(" --");
     Vec::from_iter(parts.next().map(String::from).into_iter().chain(parts.map(option))).join(" --")
