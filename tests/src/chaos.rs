@@ -102,6 +102,7 @@ impl Scenario {
              --spring.cloud.stream.bindings.input.destination={INPUT} \
              --spring.cloud.stream.bindings.output.destination={OUTPUT} \
              --spring.cloud.stream.kafka.binder.consumer-properties.session.timeout.ms=6000 \
+             --spring.cloud.stream.kafka.binder.consumer-properties.max.poll.interval.ms=20000 \
              --inactivity-gap=10s --grace=10m --max-memory=1MB --emit={emit} --delivery={}",
             kafka.argument(),
             self.delivery

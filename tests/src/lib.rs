@@ -14,7 +14,7 @@ pub use process::{Finished, Process, binary, ferroflow, http};
 pub use rustix::process::Signal;
 
 /// Long enough for a group to get over a dead member on a busy machine.
-pub const PATIENCE: Duration = Duration::from_secs(90);
+pub const PATIENCE: Duration = Duration::from_secs(180);
 
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)

@@ -11,8 +11,8 @@ use crate::reader::{Read, Reader};
 use crate::subscription::Subscribed;
 use crate::{Cluster, Error, InputBinding, Result, Start};
 
-/// Longer than Java's session timeout, for which a rebalance may wait.
-const JOIN_LIMIT: Duration = Duration::from_secs(60);
+/// Longer than a rebalance usually waits for a member that has gone.
+const JOIN_LIMIT: Duration = Duration::from_secs(75);
 const CLOSE_LIMIT: Duration = Duration::from_secs(3);
 
 /// A partition that the group has given to this consumer.

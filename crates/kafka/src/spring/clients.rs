@@ -25,6 +25,8 @@ const CONSUMER_DEFAULTS: Pairs = &[
     // All apps of a stream share a group, so all wait this long for one that has died.
     ("session.timeout.ms", "10000"),
     ("heartbeat.interval.ms", "1000"),
+    // Also how long a rebalance waits for a member that the broker has failed to time out.
+    ("max.poll.interval.ms", "60000"),
     // What Java members of the same group speak.
     ("partition.assignment.strategy", "range"),
     // A small prefetch bounds memory. It is refilled at once, not after librdkafka's second.
@@ -180,6 +182,15 @@ impl Clients {
             }
             config.extend(users.into_iter().chain(owned(fixed)));
             config.set("bootstrap.servers", brokers);
+            let millis =
+                |name| config.get(name).and_then(|millis: &str| millis.parse::<u64>().ok());
+            if let Some((session, _)) = millis("session.timeout.ms")
+                .zip(millis("max.poll.interval.ms"))
+                .filter(|(session, poll)| session > poll)
+            {
+                // librdkafka refuses the other order, and Java does not.
+                config.set("max.poll.interval.ms", session.to_string());
+            }
             Ok(config)
         };
         Ok(Self {
