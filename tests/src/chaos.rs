@@ -171,7 +171,7 @@ struct Fleet<'a> {
 
 impl Fleet<'_> {
     fn suffer(&mut self, fault: Fault, random: &mut fastrand::Rng) {
-        assert!(self.instances.iter_mut().all(Process::is_running), "an instance ended by itself");
+        self.instances.iter_mut().for_each(Process::assert_running);
         let (count, victim) = (self.instances.len(), random.usize(..self.instances.len()));
         match fault {
             Fault::Kill => {

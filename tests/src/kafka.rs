@@ -242,7 +242,8 @@ impl Kafka {
             .unwrap();
         let partitions = self.partitions(topic, Offset::Invalid);
         move || {
-            let committed = member.committed_offsets(partitions.clone(), PATIENCE).unwrap();
+            let ask = || member.committed_offsets(partitions.clone(), Duration::from_secs(5)).ok();
+            let committed = poll_for(PATIENCE, ask).expect("the group has no coordinator");
             committed
                 .elements()
                 .iter()

@@ -139,8 +139,14 @@ impl Process {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
-    pub fn is_running(&mut self) -> bool {
-        self.child.try_wait().unwrap().is_none()
+    #[track_caller]
+    pub fn assert_running(&mut self) {
+        assert_eq!(
+            self.child.try_wait().unwrap().map(|status| status.to_string()),
+            None,
+            "{} ended by itself",
+            self.child.id()
+        );
     }
 
     #[track_caller]

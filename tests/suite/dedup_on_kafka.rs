@@ -27,6 +27,7 @@ fn instances_and_added_partitions_share_one_state() {
     assert_each_once(&stream, 2000);
 
     let second = stream.start("dedup-processor", &options);
+    second.wait_for_log("restored ");
     stream.kafka.grow(&stream.input, 5);
     stream.produce(numbered(0..3000, 5));
     assert_each_once(&stream, 3000);
