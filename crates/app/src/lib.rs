@@ -6,6 +6,7 @@
 mod definition;
 mod error;
 mod keyed;
+mod meters;
 mod processor;
 mod source;
 mod text;
@@ -20,6 +21,7 @@ pub use ferroflow_message::{
 pub use ferroflow_properties::value;
 pub use ferroflow_state::{Digest, KeyState};
 pub use keyed::{KeyedProcessor, Route, StateOptions, StateSpec};
+pub use meters::{Counter, Gauge, Meters, escape_label};
 pub use processor::{Outcome, Output, Processor, Sink};
 pub use source::{Inlet, Refused, Running, Source, Submission};
 pub use text::{excerpt, push_printable};

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use ferroflow_app::Outcome;
+use ferroflow_app::{Meters, Outcome, escape_label};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -33,6 +33,8 @@ pub struct Metrics {
     restored: Family<Labels, Counter>,
     restore_remaining: Family<Labels, Gauge>,
     lag: Family<Labels, Gauge>,
+    /// The series that apps define.
+    pub of_apps: Meters,
     pub recoveries: Counter,
     pub busy_seconds: Counter<f64, AtomicU64>,
     /// In the order of the stream.
@@ -49,7 +51,7 @@ impl Metrics {
     ) -> Registry {
         let tag = |(name, value): (&String, &String)| {
             let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-            (Cow::Owned(name), Cow::Owned(escaped(value)))
+            (Cow::Owned(name), Cow::Owned(escape_label(value)))
         };
         let mut root = Registry::with_labels(tags.iter().map(tag));
         root.register_collector(Box::new(spring::Integration {
@@ -59,6 +61,7 @@ impl Metrics {
         }));
         root.register_collector(Box::new(spring::Resources::new()));
         let registry = root.sub_registry_with_prefix("ferroflow");
+        registry.register_collector(Box::new(self.of_apps.clone()));
         let Self {
             records,
             outputs,
@@ -94,7 +97,7 @@ impl Metrics {
     }
 
     pub fn step(&self, label: &str) -> StepMeter {
-        let labels = vec![("step", escaped(label))];
+        let labels = vec![("step", escape_label(label))];
         let mut steps = self.steps.lock().unwrap_or_else(PoisonError::into_inner);
         let totals =
             steps.iter().find(|totals| totals.label == label).cloned().unwrap_or_else(|| {
@@ -110,7 +113,7 @@ impl Metrics {
     }
 
     pub fn state(&self, label: &str) -> StateMeter {
-        let labels = vec![("step", escaped(label))];
+        let labels = vec![("step", escape_label(label))];
         let tier = |tier: &str| [labels.clone(), vec![("tier", tier.into())]].concat();
         StateMeter {
             keys: Share::of(&self.keys, &labels),
@@ -122,12 +125,8 @@ impl Metrics {
     }
 
     pub fn lag(&self, topics: &str) -> Share {
-        Share::of(&self.lag, &vec![("topic", escaped(topics))])
+        Share::of(&self.lag, &vec![("topic", escape_label(topics))])
     }
-}
-
-fn escaped(label_value: &str) -> String {
-    label_value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n")
 }
 
 /// An outcome's name, and its reason.
