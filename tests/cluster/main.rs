@@ -2,7 +2,7 @@
 
 mod broker;
 mod data_flow;
-mod feed;
+
 mod images;
 mod namespace;
 #[path = "../suite/data_flow/stand_in.rs"]

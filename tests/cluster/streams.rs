@@ -1,11 +1,15 @@
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::Duration;
 
-use ferroflow_tests::helm::{AWKWARD_TEXT, dsl_quoted, values};
-use ferroflow_tests::{Record, eventually, http};
+use ferroflow_tests::gdelt::{BATCH, DAY, Gdelt, Newsroom, Search, format_time};
+use ferroflow_tests::helm::{dsl_quoted, values};
+use ferroflow_tests::{Record, eventually, http, now_millis};
 use serde_json::json;
 
-use crate::broker::{BROKER, LOGIN};
-use crate::feed::{Feed, article_url};
+use crate::broker::{BROKER, LOGIN, node_ip};
 use crate::namespace::Namespace;
 
 const SENSORS: &str = "http --port=8086 | splitter --expression=#jsonPath(payload,'$.tags') --outputType=application/json | data-quality --value-threshold=12 --outputType=application/json | log";
@@ -47,21 +51,45 @@ fn a_fused_stream_logs_in_to_kafka_with_an_existing_secret() {
     assert!(!namespace.logs("secure").contains("app-secret"));
 }
 
+/// A valid query, with text that a shell, Helm or Kubernetes might expand.
+const QUERY: &str = r#""it's $(HOME) $$ {{ .Values }} é: #x" (oil OR gas)"#;
+
+fn first_batch() -> i64 {
+    (now_millis() / DAY - 25) * DAY
+}
+
+/// Adds five batches a second, until the flag is set.
+fn publish_steadily(feed: Arc<Gdelt>) -> (JoinHandle<()>, Arc<AtomicBool>) {
+    let is_over = Arc::new(AtomicBool::new(false));
+    let (flag, mut newsroom) = (is_over.clone(), Newsroom::new(1));
+    let publisher = std::thread::spawn(move || {
+        let batches = (first_batch()..now_millis()).step_by(BATCH as usize);
+        for batch in batches.take_while(|_| !flag.load(Ordering::Relaxed)) {
+            feed.index().publish(newsroom.batch(batch, 50));
+            std::thread::sleep(Duration::from_millis(200));
+        }
+    });
+    (publisher, is_over)
+}
+
 #[test]
 fn each_article_arrives_once_through_a_deleted_pod_and_an_upgrade() {
-    let (namespace, feed, kafka) = (Namespace::create("news"), Feed::serve(), &BROKER.kafka);
+    let (namespace, kafka) = (Namespace::create("news"), &BROKER.kafka);
+    let feed = Arc::new(Gdelt::serve_on(node_ip().into(), Vec::new()));
+    let (publisher, is_over) = publish_steadily(feed.clone());
     let (dedup, topic) = ("news-gdelt-kstreams-dedup-filter", "filtered-gdelt-articles");
     let stream = format!(
-        "gdelt-article-feed-source --query={} --trigger-delay=100ms --url={} | splitter --expression=\"#jsonPath(payload,'$.*')\" | gdelt-kstreams-dedup-filter --inactivity-gap=250 > :{topic}",
-        dsl_quoted(AWKWARD_TEXT),
-        feed.url
+        "gdelt-article-feed-source --query={} --trigger-delay=100ms --request-interval=10ms --start={} --url={} | splitter --expression=\"#jsonPath(payload,'$.*')\" | gdelt-kstreams-dedup-filter --inactivity-gap=250 > :{topic}",
+        dsl_quoted(QUERY),
+ format_time(first_batch(), "%F"),
+ feed.url
     );
     let partitions = "--spring.cloud.stream.kafka.binder.min-partition-count=3";
     let stream = values(&[&stream, "--name=news", partitions, "--brokers", &BROKER.plain]);
     kafka.create(topic, 3, &[]);
     let wait_for_more = || {
-        let published = feed.news.lock().unwrap().published;
-        kafka.wait_for(topic, published + 1000);
+        let published = feed.index().articles().len();
+ kafka.wait_for(topic, published + 1000);
     };
     namespace.release(&[&stream]);
     namespace.wait_for_rollout();
@@ -80,8 +108,9 @@ fn each_article_arrives_once_through_a_deleted_pod_and_an_upgrade() {
     assert_eq!(namespace.pods(dedup).lines().count(), 2);
     wait_for_more();
 
-    feed.news.lock().unwrap().is_paused = true;
-    let published = feed.news.lock().unwrap().published;
+    is_over.store(true, Ordering::Relaxed);
+ publisher.join().unwrap();
+ let published = feed.index().articles().len();
     kafka.wait_for(topic, published);
     let source = "news-gdelt-article-feed-source";
     namespace.kubectl(&format!("delete deployment {source} --cascade=foreground"));
@@ -90,10 +119,11 @@ fn each_article_arrives_once_through_a_deleted_pod_and_an_upgrade() {
     }
     let articles = kafka.read(topic);
     let keys = articles.iter().map(|article| article.key.clone().unwrap());
-    let expected = (0..published).map(|number| article_url(number).into_bytes());
+    let index = feed.index();
+ let expected = index.articles().iter().map(|article| article.url.clone().into_bytes());
     assert_eq!(articles.len(), published);
     assert!(BTreeSet::from_iter(keys) == BTreeSet::from_iter(expected));
-    assert_eq!(feed.news.lock().unwrap().queries, [AWKWARD_TEXT.to_owned()].into());
+    assert_eq!(Search::parse(&index.requests[0].url, 0).unwrap().query, QUERY);
     println!("{published} articles, each once, of {} records", kafka.end("news.splitter"));
 }
 

@@ -2,6 +2,7 @@
 //! and a Kafka client that has no code in common with the product. Any failure is a panic.
 
 pub mod chaos;
+pub mod gdelt;
 pub mod helm;
 mod kafka;
 mod process;

@@ -81,8 +81,11 @@ fn rust_spring_rust() {
 fn spring_rust_spring_and_both_choose_the_same_partitions() {
     let stream = Stream::new(1);
     let (split, filtered) = (stream.topic("splitter"), stream.topic("filter"));
-    let options = [&PARTITIONED[..], &["--splitter.expression=#jsonPath(payload,'$.*')"]].concat();
-    let _splitter = spring(&stream, "splitter", &stream.input, &split, &options);
+    let (pieces, elements) = (stream.topic("pieces"), "--splitter.expression=#jsonPath(payload,'$.*')");
+    let _splitter = spring(&stream, "splitter", &stream.input, &pieces, &[elements]);
+    // Spring's splitter sends all pieces of a message to one partition, whatever their keys.
+    let options = [&PARTITIONED[..], &["--filter.function.expression=true"]].concat();
+    let _partitioner = spring(&stream, "filter", &pieces, &split, &options);
     stream.produce([array()]);
     let theirs = stream.kafka.wait_for(&split, 8);
     let options =

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
+use ferroflow_tests::gdelt::Gdelt;
 use ferroflow_tests::helm::values;
 use ferroflow_tests::{Kafka, Process, Record, binary, eventually, repository, unique};
 use regex::Regex;
@@ -57,11 +58,20 @@ fn missing_series(query: &str, scraped: &str) -> Vec<String> {
         .collect()
 }
 
+fn gdelt_source_series() -> String {
+    let feed = Gdelt::serve(Vec::new());
+    let stream = format!("gdelt --query=news --url={}", feed.url);
+    let source = Process::start("ferroflow", &["run", &stream, "--port=0"]);
+    let scraped = source.get("/actuator/prometheus").1;
+    scraped.split_inclusive('\n').filter(|line| line.starts_with("ferroflow_gdelt")).collect()
+}
+
 #[test]
 fn every_series_and_label_that_they_use_exists() {
     let kafka = Kafka::shared();
     for mode in [&[][..], &["--fused"]] {
         let name = unique("s");
+        let source = gdelt_source_series();
         let stream = format!("{name} = :{name}-in > dedup --key-expression=payload > :{name}-out");
         kafka.create(&format!("{name}-in"), 1, &[]);
         kafka.produce(&format!("{name}-in"), ["a", "a"].map(Record::new));
@@ -73,7 +83,7 @@ fn every_series_and_label_that_they_use_exists() {
             Process::spawn(Command::new(binary(program)).args(arguments).arg("--server.port=0"));
         eventually("the repeat is dropped", || app.metric(&["outcome=\"filtered\""]) > 0.0);
 
-        let scraped = app.get("/actuator/prometheus").1;
+        let scraped = app.get("/actuator/prometheus").1 + &source;
         for query in queries() {
             assert_eq!(missing_series(&query, &scraped), [""; 0], "{query}\n{scraped}");
         }

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
+use ferroflow_tests::gdelt::Gdelt;
 use ferroflow_tests::{Kafka, Process, Record, eventually, ferroflow, http, repository, unique};
 
-use crate::support::{Feed, Stream, assert_mentions, logged, sorted, texts};
+use crate::support::{Stream, assert_mentions, logged, sorted, texts};
 
 const NEWS: &str = r##"gdelt-article-feed-source --query='climate change' --trigger-delay=120 | splitter --expression="#jsonPath(payload,'$.*')" | gdelt-kstreams-dedup-filter --inactivity-gap=250 > :filtered-gdelt-articles"##;
 const SENSORS: &str = "http --port=8086 | splitter --expression=#jsonPath(payload,'$.tags') --outputType=application/json | data-quality --value-threshold=12 --outputType=application/json | log";
@@ -21,12 +22,14 @@ const POST: &str = r#"{"tags":[{"tagId":"d6","tagType":0,"timestamp":15289276006
 /// Port 8086 is part of the sensor stream as written.
 static SENSOR_PORT: Mutex<()> = Mutex::new(());
 
-fn feed() -> Feed {
+fn feed() -> Gdelt {
     let [a, b] = ARTICLES;
-    Feed::serve(vec![(200, format!(r#"{{"articles": [ {a}, {b}, {a} ] }}"#).into())])
+    let feed = Gdelt::serve(Vec::new());
+    feed.index().script.push_back((200, format!(r#"{{"articles": [ {a}, {b}, {a} ] }}"#)));
+    feed
 }
 
-fn check_news(kafka: &Kafka, topic: &str, stream: &str, label: &str, feed: &Feed) {
+fn check_news(kafka: &Kafka, topic: &str, stream: &str, label: &str, feed: &Gdelt) {
     kafka.wait_for(topic, 2);
     kafka.wait_for_group(stream, &format!("{stream}.{label}-shuffle"));
     let records = kafka.read(topic);
@@ -35,7 +38,7 @@ fn check_news(kafka: &Kafka, topic: &str, stream: &str, label: &str, feed: &Feed
         Vec::from_iter(records.iter().map(|record| record.key.clone().unwrap())),
         [b"https://a.example/1", b"https://a.example/2"]
     );
-    assert_mentions(&feed.requests.lock().unwrap()[0], &["query=climate+change&"]);
+    assert_mentions(&feed.index().requests[0].url, &["query=climate+change&"]);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use std::sync::{Arc, Mutex};
+
 
 use ferroflow_tests::{Kafka, Process, Record, ferroflow, repository, unique};
 use serde_json::Value;
@@ -137,28 +137,5 @@ impl<'a> Stream<'a> {
         self.kafka.wait_for_group(&self.name, &self.input);
         self.kafka.wait_for_group(&self.name, &self.topic("dedup-shuffle"));
         self.kafka.read(&self.output)
-    }
-}
-
-/// A web server on loopback that gives its replies in turn, and the last one from then on.
-pub struct Feed {
-    pub url: String,
-    pub requests: Arc<Mutex<Vec<String>>>,
-}
-
-impl Feed {
-    pub fn serve(replies: Vec<(u16, Vec<u8>)>) -> Self {
-        let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
-        let feed =
-            Self { url: format!("http://{}/doc", server.server_addr()), requests: Arc::default() };
-        let requests = feed.requests.clone();
-        std::thread::spawn(move || {
-            for (index, request) in server.incoming_requests().enumerate() {
-                let (status, body) = replies[index.min(replies.len() - 1)].clone();
-                requests.lock().unwrap().push(request.url().into());
-                request.respond(tiny_http::Response::from_data(body).with_status_code(status)).ok();
-            }
-        });
-        feed
     }
 }

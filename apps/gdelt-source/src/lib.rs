@@ -1,18 +1,26 @@
-//! Polls the GDELT DOC API, and emits each reply's articles as one JSON array.
+//! Follows the GDELT DOC API, and emits its articles as JSON arrays, each article once.
 
+mod api;
+mod article;
+mod cursor;
+mod dig;
+mod options;
 mod poll;
+mod query;
+mod repair;
 mod replay;
 mod reply;
+mod report;
+mod walk;
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use ferroflow_app::{
-    App, Build, CONTENT_TYPE, Error, HeadersBuf, Inlet, Message, Refused, Result, Running, Source,
-    value,
+    App, Batch, Build, CONTENT_TYPE, Error, HeadersBuf, Inlet, Message, Millis, Result, Running,
+    Source,
 };
-use poll::Poller;
-use reqwest::Url;
+use options::Options;
+use poll::Follower;
 
 pub const APP: App = App::source::<Gdelt>(
     &["gdelt", "gdelt-article-feed-source"],
@@ -20,28 +28,13 @@ pub const APP: App = App::source::<Gdelt>(
     "Polls the GDELT Project for news articles.",
 );
 
-#[derive(clap::Args)]
-struct Options {
-    /// What to search for, in the query language of the GDELT DOC API.
-    #[arg(long)]
-    query: Option<String>,
-
-    /// The pause between polls. A bare number is seconds.
-    #[arg(long, default_value = "5m", value_parser = value::duration_in_seconds)]
-    trigger_delay: Duration,
-
-    /// The address of the API.
-    #[arg(long, default_value = "https://api.gdeltproject.org/api/v2/doc/doc")]
-    url: Url,
-
-    /// A file, or a folder of files, of saved replies or bare arrays. They are emitted in name
-    /// order, repeats included, in place of polling, and the source then ends.
-    #[arg(long)]
-    replay: Option<PathBuf>,
-}
+const MINUTE: Millis = 60_000;
+const HOUR: Millis = 60 * MINUTE;
+/// All articles of one crawl share a `seendate`, and crawls are this far apart.
+const BATCH: Millis = 15 * MINUTE;
 
 enum Gdelt {
-    Live(Poller),
+    Follow(Box<Follower>),
     Replay(Vec<PathBuf>),
 }
 
@@ -49,29 +42,38 @@ impl Build for Gdelt {
     type Options = Options;
 
     fn build(options: Options) -> Result<Self> {
-        match (options.replay, options.query.filter(|query| !query.trim().is_empty())) {
-            (Some(path), _) => replay::list(&path).map(Self::Replay),
-            (None, Some(query)) => {
-                Poller::new(options.url, query, options.trigger_delay).map(Self::Live)
+        match (&options.replay, &options.query) {
+            (Some(_), _) if options.start.or(options.end).is_some() => {
+                Err(Error::fatal("`replay` emits whole files, so it takes no `start` or `end`"))
             }
+            (Some(path), _) => replay::list(path).map(Self::Replay),
+            (None, Some(query)) => Ok(Self::Follow(Follower::new(query, &options)?.into())),
             (None, None) => Err(Error::fatal("give a `query`, or saved replies to `replay`")),
         }
     }
 }
 
 impl Source for Gdelt {
+    fn cursor_name(&self) -> Option<String> {
+        match self {
+            Self::Follow(follower) => Some(follower.wanted.cursor_name()),
+            Self::Replay(_) => None,
+        }
+    }
+
     fn start(self: Box<Self>, inlet: Inlet) -> Running {
-        Running::Task(match *self {
-            Self::Live(poller) => Box::pin(poller.run(inlet)),
-            Self::Replay(files) => Box::pin(replay::run(files, inlet)),
-        })
+        match *self {
+            Self::Follow(follower) => Running::Poller(follower),
+            Self::Replay(files) => Running::Task(Box::pin(replay::run(files, inlet))),
+        }
     }
 }
 
-async fn emit(articles: &[u8], inlet: &Inlet) -> Result<()> {
+fn push_array(array: &[u8], messages: &mut Batch) {
     let headers = HeadersBuf::of_texts(&[(CONTENT_TYPE, "application/json")]);
-    match inlet.send(Message { headers: headers.as_headers(), ..Message::new(articles) }).await {
-        Ok(()) | Err(Refused::Closed) => Ok(()),
-        Err(unfit) => Err(Error::fatal(unfit)),
-    }
+    messages.push(Message { headers: headers.as_headers(), ..Message::new(array) });
+}
+
+fn format_time(time: Millis, format: &str) -> String {
+    jiff::Timestamp::from_millisecond(time).unwrap_or_default().strftime(format).to_string()
 }

@@ -1,93 +1,144 @@
-//! Polling the API.
+//! Taking the walk politely: one request at a time, with pauses and back-off.
 
 use std::time::Duration;
 
-use ferroflow_app::{Error, Inlet, Result, excerpt};
-use reqwest::{Client, Url};
+use ferroflow_app::{Batch, Error, Meters, Millis, Poll, Poller, Polling, Result, Then};
 
-use crate::{emit, reply};
+use crate::api::{Answer, Api};
+use crate::article::Article;
+use crate::cursor::{Cursor, Wanted};
+use crate::options::Options;
+use crate::push_array;
+use crate::report::Report;
+use crate::walk::{Progress, Walk};
 
-const USER_AGENT: &str =
-    concat!("ferroflow-gdelt-source/", env!("CARGO_PKG_VERSION"), " (news stream poller)");
-const TIMEOUT: Duration = Duration::from_secs(60);
-const MAX_REPLY_BYTES: usize = 8 << 20;
-/// The newest article is often half an hour old, and can be 80 minutes.
-const PARAMETERS: [(&str, &str); 5] = [
-    ("mode", "ArtList"),
-    ("format", "json"),
-    ("sort", "DateDesc"),
-    ("maxrecords", "250"),
-    ("timespan", "2h"),
-];
+/// The longest pause is 64 intervals, which by default is over five minutes.
+const MAX_DOUBLINGS: u32 = 6;
+/// Half of what a Kafka topic takes by default. A usual page is a quarter of this.
+const ARRAY_BYTES: usize = 512 << 10;
 
-pub struct Poller {
-    url: Url,
-    delay: Duration,
+pub struct Follower {
+    pub wanted: Wanted,
+    api: Api,
+    walk: Walk,
+    report: Report,
+    interval: Duration,
+    rest: Duration,
+    /// Requests in a row that brought no page.
+    failures: u32,
+    /// Stays set if a request is cut short, so that the next one keeps its distance too.
+    is_asking: bool,
 }
 
-impl Poller {
-    pub fn new(mut url: Url, query: String, delay: Duration) -> Result<Self> {
-        if !["http", "https"].contains(&url.scheme()) {
-            return Err(Error::fatal("`url` must begin with http:// or https://"));
-        }
-        url.query_pairs_mut().append_pair("query", &query).extend_pairs(PARAMETERS);
-        Ok(Self { url, delay })
-    }
-
-    pub async fn run(self, inlet: Inlet) -> Result<()> {
-        let client = Client::builder()
-            .user_agent(USER_AGENT)
-            .timeout(TIMEOUT)
-            .build()
-            .map_err(Error::fatal)?;
-        loop {
-            match self.poll(&client, &inlet).await {
-                Err(Error::Transient(reason)) => {
-                    tracing::warn!("no articles from GDELT this time: {reason}")
-                }
-                other => other?,
+impl Follower {
+    pub fn new(query: &str, options: &Options) -> Result<Self> {
+        let &Options { start, end, request_interval: interval, trigger_delay, .. } = options;
+        match (start, end) {
+            (None, Some(_)) => return Err(Error::fatal("`end` needs a `start`")),
+            (Some(start), Some(end)) if end <= start => {
+                return Err(Error::fatal("`end` is exclusive, so it must be later than `start`"));
             }
-            tokio::time::sleep(self.delay).await;
+            _ => {}
         }
+        let wanted = Wanted { query: query.into(), start, end };
+        Ok(Self {
+            api: Api::new(options.url.clone(), query)?,
+            walk: Walk::new(Cursor::new(&wanted, 0), end),
+            report: Report::new(&Meters::default()),
+            wanted,
+            interval,
+            rest: trigger_delay.max(interval),
+            failures: 0,
+            is_asking: false,
+        })
     }
 
-    async fn poll(&self, client: &Client, inlet: &Inlet) -> Result<()> {
-        let failed = |error: reqwest::Error| {
-            let error = error.without_url();
-            let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| {
-                cause.source()
-            });
-            let host = self.url.host_str().unwrap_or_default();
-            Error::Transient(format!(
-                "{host}: {}",
-                Vec::from_iter(causes.map(ToString::to_string)).join(": ")
-            ))
+    async fn step(&mut self, now: Millis, messages: &mut Batch) -> Result<Then> {
+        if self.walk.has_ended() {
+            self.report.sum_up(&self.wanted, &self.walk.cursor);
+            return Ok(Then::End);
+        }
+        if std::mem::take(&mut self.is_asking) {
+            return Ok(Then::GoOn(self.interval));
+        }
+        let Some(request) = self.walk.request(now) else { return Ok(Then::Rest(self.rest)) };
+        self.is_asking = true;
+        let answer = self.api.ask(&request, now).await;
+        self.is_asking = false;
+        let Progress { fresh, gap, is_doubted, has_caught_up } = match answer {
+            Answer::Page(page) => {
+                self.report.page(&page, now);
+                self.walk.take(page)
+            }
+            Answer::Refusal(kind, reason) => {
+                let pause = self.back_off();
+                self.report.refusal(kind, &reason, pause);
+                return Ok(Then::GoOn(pause));
+            }
+            Answer::Rejection(words) => {
+                let stop = || Error::fatal(format!("GDELT rejects the query: {words}"));
+                let progress = self.walk.take_rejection().ok_or_else(stop)?;
+                tracing::warn!("GDELT rejects the query with{} added: {words}", request.narrowing);
+                progress
+            }
         };
-        let mut response = client
-            .get(self.url.clone())
-            .send()
-            .await
-            .and_then(|response| response.error_for_status())
-            .map_err(failed)?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(failed)? {
-            body.extend_from_slice(&chunk);
-            if body.len() > MAX_REPLY_BYTES {
-                return Err(Error::Transient("the reply is larger than 8 MB".into()));
-            }
+        if is_doubted {
+            return Ok(Then::GoOn(self.back_off()));
         }
-        let text = body.trim_ascii();
-        match reply::articles(text) {
-            Ok(Some(articles)) => emit(articles, inlet).await,
-            Ok(None) => Ok(()),
-            // The API refuses a query in a sentence, with status 200.
-            Err(_)
-                if text.first().is_some_and(u8::is_ascii_alphabetic)
-                    && !text.starts_with(b"Please limit") =>
-            {
-                Err(Error::fatal(format!("GDELT refuses the query: {}", excerpt(text, 500))))
+        self.failures = 0;
+        push_arrays(&fresh, messages);
+        self.report.progress(&self.wanted, &self.walk.cursor, fresh.len(), gap);
+        Ok(match has_caught_up {
+            _ if self.walk.has_ended() => Then::GoOn(Duration::ZERO),
+            true => Then::Rest(self.rest),
+            false => Then::GoOn(self.interval),
+        })
+    }
+
+    /// A whole number of intervals, from the upper half of a range that doubles each time.
+    fn back_off(&mut self) -> Duration {
+        self.failures = (self.failures + 1).min(MAX_DOUBLINGS);
+        let most = 1 << self.failures;
+        self.interval * fastrand::u32(most / 2..=most)
+    }
+}
+
+impl Poller for Follower {
+    fn measure(&mut self, meters: &Meters) {
+        self.report = Report::new(meters);
+    }
+
+    fn resume(&mut self, stored: Option<&[u8]>, now: Millis) -> Result<()> {
+        let damaged = || Error::fatal("the cursor is damaged, or was written by a later version of Ferroflow");
+        let cursor = match stored.map(|bytes| Cursor::decode(bytes).ok_or_else(damaged)).transpose()? {
+            Some(cursor) if cursor.serves(&self.wanted) => cursor,
+            other => {
+                other.inspect(|_| tracing::info!("the query or `start` has changed, so the cursor begins anew"));
+                Cursor::new(&self.wanted, now)
             }
-            Err(reason) => Err(Error::Transient(format!("{reason}: {}", excerpt(text, 200)))),
+        };
+        self.report.resumption(&cursor);
+        self.walk = Walk::new(cursor, self.wanted.end);
+        Ok(())
+    }
+
+    fn poll(&mut self, now: Millis) -> Polling<'_> {
+        Box::pin(async move {
+            let mut messages = Batch::default();
+            let then = self.step(now, &mut messages).await?;
+            Ok(Poll { messages, cursor: self.walk.cursor.encode(), then })
+        })
+    }
+}
+
+fn push_arrays(articles: &[Article], messages: &mut Batch) {
+    let mut array = Vec::new();
+    for (index, article) in articles.iter().enumerate() {
+        array.push(if array.is_empty() { b'[' } else { b',' });
+        array.extend_from_slice(&article.json);
+        if articles.get(index + 1).is_none_or(|next| array.len() + next.json.len() > ARRAY_BYTES) {
+            array.push(b']');
+            push_array(&std::mem::take(&mut array), messages);
         }
     }
 }

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use ferroflow_app::{Error, Inlet, Result};
+use ferroflow_app::{Batch, Error, Inlet, Refused, Result};
 
-use crate::{emit, reply};
+use crate::{push_array, reply};
 
 /// The file itself, or the files of a folder but for hidden ones and Markdown notes.
 pub fn list(path: &Path) -> Result<Vec<PathBuf>> {
@@ -34,7 +34,11 @@ pub async fn run(files: Vec<PathBuf>, inlet: Inlet) -> Result<()> {
     for file in files {
         let saved = fs::read(&file).map_err(|error| failure(&file, &error))?;
         if let Some(articles) = reply::articles(&saved).map_err(|error| failure(&file, &error))? {
-            emit(articles, &inlet).await.map_err(|error| failure(&file, &error))?;
+            let mut messages = Batch::default();
+            push_array(&articles, &mut messages);
+            if let Err(Refused::Unfit(reason)) = inlet.send_all(messages, None).await {
+                return Err(failure(&file, &reason));
+            }
         }
     }
     Ok(())

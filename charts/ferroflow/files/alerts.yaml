@@ -40,3 +40,17 @@ groups:
         annotations:
           summary: "{{ $labels.stream_name }}: {{ $labels.step }} has been restoring state for 15 minutes"
           description: Check that the brokers compact its changelog topic.
+      # An instance that stands by reports an old time, or 0.
+      - alert: FerroflowGdeltStale
+        expr: time() - max by (stream_name, step) (ferroflow_gdelt_newest_article_timestamp_seconds) > 10800
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.stream_name }}: the newest article from GDELT is over 3 hours old"
+          description: The index has stalled, the API refuses every request, or the query matches little. The source catches up by itself.
+      - alert: FerroflowGdeltGap
+        expr: sum by (stream_name, step) (increase(ferroflow_gdelt_gaps_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.stream_name }}: not all articles can be had from GDELT"
+          description: The log gives each window. Narrow the query, or split it over several streams.

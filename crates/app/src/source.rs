@@ -4,13 +4,18 @@ use std::sync::{Arc, mpsc};
 use ferroflow_message::{Batch, Message};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
-use crate::Result;
+use crate::{Poller, Result};
 
 /// Brings messages in from outside.
 pub trait Source: Send {
     /// Whether a sender waits for word that its message is safe, as an HTTP client does.
     fn answers_requests(&self) -> bool {
         false
+    }
+
+    /// For a source that starts as a [`Poller`], which of its step's cursors it uses.
+    fn cursor_name(&self) -> Option<String> {
+        None
     }
 
     fn start(self: Box<Self>, inlet: Inlet) -> Running;
@@ -21,6 +26,7 @@ pub enum Running {
     Server(axum::Router),
     /// Runs until it is dropped at shutdown. If it ends, so does the stream's input.
     Task(Pin<Box<dyn Future<Output = Result<()>> + Send>>),
+    Poller(Box<dyn Poller>),
 }
 
 /// Why a message is not known to be safe.
@@ -33,9 +39,17 @@ pub enum Refused {
     Closed,
 }
 
+/// A poller's place once the messages that come with it are sent.
+pub struct Cursor {
+    /// The number of the lease that it was polled under.
+    pub lease: u64,
+    pub value: Vec<u8>,
+}
+
 /// Messages on their way to the engine, which stamps them with the time.
 pub struct Submission {
     pub batch: Batch,
+    pub cursor: Option<Cursor>,
     receipt: oneshot::Sender<Result<(), Refused>>,
     _room: OwnedSemaphorePermit,
 }
@@ -71,19 +85,25 @@ impl Inlet {
     pub async fn send(&self, message: Message<'_>) -> Result<(), Refused> {
         let mut batch = Batch::default();
         batch.push(message);
-        self.submit(batch).await?.await.unwrap_or(Err(Refused::Closed))
+        self.send_all(batch, None).await
+    }
+
+    /// Like `send`, for messages and a cursor that are committed together.
+    pub async fn send_all(&self, batch: Batch, cursor: Option<Cursor>) -> Result<(), Refused> {
+        self.submit(batch, cursor).await?.await.unwrap_or(Err(Refused::Closed))
     }
 
     /// Ends once the batch is queued. Dropping the receipt withdraws it, unless it is under way.
     pub async fn submit(
         &self,
         batch: Batch,
-    ) -> Result<oneshot::Receiver<Result<(), Refused>>, Refused> {
+ cursor: Option<Cursor>,
+) -> Result<oneshot::Receiver<Result<(), Refused>>, Refused> {
         // The floor stands for the bookkeeping, so that empty messages are bounded too.
         let size = batch.size().clamp(512, Self::ROOM_BYTES) as u32;
         let room = self.room.clone().acquire_many_owned(size).await.map_err(|_| Refused::Closed)?;
         let (receipt, receiver) = oneshot::channel();
-        self.queue.send(Submission { batch, receipt, _room: room }).map_err(|_| Refused::Closed)?;
+        self.queue.send(Submission { batch, cursor, receipt, _room: room }).map_err(|_| Refused::Closed)?;
         Ok(receiver)
     }
 }

@@ -161,7 +161,8 @@ impl<'a> Value<'a> {
         }
     }
 
-    pub(crate) fn to_json(&self) -> String {
+    /// Compact JSON, with any bytes in it as Base64.
+    pub fn to_json(&self) -> String {
         let mut out = Vec::new();
         self.write_json(&mut out);
         String::from_utf8(out).expect("JSON is UTF-8")

@@ -21,6 +21,7 @@
 //! ```
 
 mod bind;
+mod date;
 mod error;
 mod group;
 mod launch;

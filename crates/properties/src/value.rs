@@ -5,6 +5,8 @@ use std::time::Duration;
 use jiff::SpanRelativeTo;
 use jiff::fmt::temporal::SpanParser;
 
+pub use crate::date::instant;
+
 /// Short enough that adding it to a clock cannot overflow.
 const LONGEST_DURATION: Duration = Duration::from_secs(36_500 * 86_400);
 

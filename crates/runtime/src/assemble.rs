@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc::Receiver;
 
 use ferroflow_app::Submission;
-use ferroflow_kafka::{Cluster, Consumer, InputBinding};
+use ferroflow_kafka::{Cluster, Consumer, InputBinding, Topic};
+use tokio::sync::watch;
 
 use crate::chain::{Chain, ChainBuilder, Draft};
 use crate::halt::{Halt, Result};
@@ -13,12 +14,14 @@ use crate::health::Health;
 use crate::metrics::Metrics;
 use crate::options::Delivery;
 use crate::plan::{Flow, PlannedStep, replay_group};
+use crate::polling::Lease;
 use crate::provision::{Provisioner, StateTopics};
-use crate::segment::{Changelog, Connection, Finished, InletLoop, Segment, TopicLoop};
+use crate::segment::{Changelog, Connection, CursorKeeper, CursorTopic, Finished, InletLoop, Segment, TopicLoop};
 
 /// What feeds the first segment.
 pub enum Feed {
-    Inlet(Receiver<Submission>),
+    /// With the way to grant a poller its leases.
+    Inlet(Receiver<Submission>, watch::Sender<Option<Lease>>),
     Topics(Box<InputBinding>),
 }
 
@@ -54,7 +57,7 @@ impl Assembly {
 
     fn open(&self, feed: Feed, chains: Vec<Vec<PlannedStep>>) -> Result<Vec<Loop>> {
         let (mut queue, input) = match feed {
-            Feed::Inlet(queue) => (Some(queue), None),
+            Feed::Inlet(queue, leases) => (Some((queue, leases)), None),
             Feed::Topics(binding) => (None, Some(*binding)),
         };
         let provision = |cluster: &Cluster| {
@@ -67,6 +70,7 @@ impl Assembly {
                 .skip(1)
                 .try_for_each(|step| provisioner.refuse_unread(&step.input.name))?;
         }
+        let first_step = self.flow.names.of_step(chains[0].first().map_or("", |step| &step.label));
         let builder = ChainBuilder {
             flow: &self.flow,
             metrics: &self.metrics,
@@ -83,7 +87,7 @@ impl Assembly {
             (_, None) => format!("anonymous.{}", uuid::Uuid::new_v4()),
         };
         let mut loops = Vec::new();
-        for Chain { drafts, mut directory, mut source_meter } in chains {
+        for Chain { drafts, mut directory, mut source_meter, mut cursor_topic } in chains {
             let own_topics = Vec::from_iter(
                 drafts.iter().flat_map(|draft| &draft.topics).map(|topic| topic.name.to_string()),
             );
@@ -102,12 +106,17 @@ impl Assembly {
                     .as_ref()
                     .map(|state| self.flow.binding.of_whole_topic(&state.shuffle.name));
                 let run: Loop =
-                    match (queue.take(), shuffle.as_ref().or(input.as_ref()).zip(cluster)) {
-                        (Some(queue), _) => {
+                    match (queue.take(), shuffle.as_ref().or(input.as_ref()).zip(cluster.clone())) {
+                        (Some((queue, leases)), _) => {
+                            let home = cursor_topic.take().zip(cluster);
+                            let home = home.map(|(topic, cluster)| self.join_pollers(topic, cluster)).transpose()?;
+                            let cursor = self.flow.cursor.clone().map(|name| CursorKeeper {
+                                step: first_step.clone(), name, leases, granted: 0, home,
+                            });
                             let (source_meter, directory, flushes) =
                                 (source_meter.take(), directory.take(), self.flow.flushes);
                             Box::new(move || {
-                                InletLoop { segment, queue, source_meter, directory, flushes }.run()
+                                InletLoop { segment, queue, source_meter, directory, cursor, flushes }.run()
                             })
                         }
                         (None, Some((binding, cluster))) => {
@@ -135,5 +144,12 @@ impl Assembly {
             }
         }
         Ok(loops)
+    }
+
+    /// The group is not the stream's, whose every rebalance would cut a poll short.
+    fn join_pollers(&self, topic: Topic, cluster: Cluster) -> Result<CursorTopic> {
+        let binding = self.flow.binding.of_whole_topic(&topic.name);
+        let consumer = Consumer::join(&cluster, &binding, &topic.name, Vec::new())?;
+        Ok(CursorTopic { cluster, topic, consumer })
     }
 }

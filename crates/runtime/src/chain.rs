@@ -29,6 +29,8 @@ pub struct Chain {
     /// The durable copy of the state, with no broker.
     pub directory: Option<Directory>,
     pub source_meter: Option<StepMeter>,
+    /// For a source that polls, on Kafka.
+    pub cursor_topic: Option<Topic>,
 }
 
 pub struct ChainBuilder<'a> {
@@ -42,7 +44,8 @@ pub struct ChainBuilder<'a> {
 
 impl ChainBuilder<'_> {
     pub fn build(&self, steps: Vec<PlannedStep>) -> Result<Chain> {
-        let (mut chain, mut draft) = (Chain::default(), Draft::default());
+        let mut chain = Chain { directory: self.open_directory(&steps)?, ..Chain::default() };
+        let mut draft = Draft::default();
         if self.flow.is_replay {
             draft.stages.push(Stage::Reopen(Reopener::new(!steps.is_empty())));
         }
@@ -63,7 +66,12 @@ impl ChainBuilder<'_> {
             draft.topics.extend_from_slice(&dead_letter_topics);
             draft.stages.extend(Retype::input(input_type).map(Stage::Retype));
             match logic {
-                Logic::Source => chain.source_meter = Some(self.metrics.step(&label)),
+                Logic::Source => {
+                    chain.source_meter = Some(self.metrics.step(&label));
+                    let provisioner = self.provisioner.filter(|_| self.flow.cursor.is_some());
+                    chain.cursor_topic = provisioner.map(|it| it.cursor(&label)).transpose()?;
+                    draft.topics.extend(chain.cursor_topic.clone());
+                }
                 Logic::Processor(app) => {
                     draft.stages.push(Stage::Processor(ProcessorStage::new(app, step())))
                 }
@@ -93,7 +101,9 @@ impl ChainBuilder<'_> {
                             return Ok(chain);
                         }
                     } else {
-                        self.load(&mut chain.directory, &mut store, &label, &input.name, &spec)?;
+                        if let Some(directory) = &chain.directory {
+                            self.load(directory, &mut store, &label, &input.name, &spec)?;
+                        }
                         draft.stages.push(Stage::Router(Router::new(
                             router,
                             step(),
@@ -148,28 +158,35 @@ impl ChainBuilder<'_> {
         Ok(())
     }
 
-    /// Opens a step's state in `--state-dir`, if there is one.
+    /// Opens `--state-dir`, if it is the home of any of the steps' state.
+    fn open_directory(&self, steps: &[PlannedStep]) -> Result<Option<Directory>> {
+        let is_home = self.provisioner.is_none() && steps.iter().any(|step| step.logic.keeps_state(self.flow));
+        let Some(path) = self.flow.state_dir.as_ref().filter(|_| is_home) else { return Ok(None) };
+        let cache_bytes = |step: &PlannedStep| match &step.logic {
+            Logic::Keyed { keeper, .. } => keeper.state_spec().options.max_memory / 2,
+            _ => 0,
+        };
+        let directory = Directory::open(path, steps.iter().map(cache_bytes).max().unwrap_or(0))?;
+        let (names, held) = (&self.flow.names, directory.names());
+        if !held.is_empty() && !held.iter().any(|held| held.starts_with(&names.of_step(""))) {
+            tracing::warn!(
+                "{} starts with no state: {path:?} holds only that of {}. To share it, give the stream's --name",
+                names.stream,
+                held.join(", ")
+            );
+        }
+        Ok(Some(directory))
+    }
+
     fn load(
         &self,
-        directory: &mut Option<Directory>,
+        directory: &Directory,
         store: &mut Store,
         label: &str,
         input: &str,
         spec: &StateSpec,
     ) -> Result<()> {
-        let Some(path) = &self.flow.state_dir else { return Ok(()) };
-        let directory = match directory {
-            Some(directory) => directory,
-            none => none.insert(Directory::open(path, spec.options.max_memory / 2)?),
-        };
-        let (name, stream, held) =
-            (self.flow.names.of_step(label), self.flow.names.of_step(""), directory.names());
-        if !held.is_empty() && !held.iter().any(|held| held.starts_with(&stream)) {
-            let held = held.join(", ");
-            tracing::warn!(
-                "{name} starts with no state: {path:?} holds only that of {held}. To share it, give the stream's --name"
-            );
-        }
+        let name = self.flow.names.of_step(label);
         store.load(directory, &name, &Identity::new(input, &spec.key_rule, 1)).map_err(|error| {
             Halt::Fatal(format!("{label}: {error}. Go back to that, or start afresh with another --state-dir or --name"))
         })

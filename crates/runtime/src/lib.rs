@@ -19,6 +19,7 @@ mod logging;
 mod metrics;
 mod options;
 mod plan;
+mod polling;
 mod process;
 mod provision;
 mod segment;

@@ -21,6 +21,7 @@ use crate::halt::{Halt, Result};
 use crate::health::Health;
 use crate::metrics::Metrics;
 use crate::plan::{Input, Plan};
+use crate::polling::Driver;
 use crate::{VERSION, actuator, bindings, stdin};
 
 /// Within the 30 seconds that Kubernetes gives a pod by default.
@@ -87,17 +88,22 @@ async fn supervise(plan: Plan) -> Result<()> {
         .merge(bindings::routes(&plan, &health));
 
     let reads_stdin = matches!(plan.input, Input::Stdin { .. });
-    let (inlet, queue) = Inlet::open();
+    let ((inlet, queue), (granter, leases)) = (Inlet::open(), watch::channel(None));
     let (feed, source) = match plan.input {
-        Input::Source(source) => (Feed::Inlet(queue), Some(source.start(inlet))),
-        Input::Stdin { whole } => (Feed::Inlet(queue), Some(stdin::start(inlet, whole))),
+        Input::Source(source) => (Feed::Inlet(queue, granter), Some(source.start(inlet.clone()))),
+        Input::Stdin { whole } => (Feed::Inlet(queue, granter), Some(stdin::start(inlet.clone(), whole))),
         Input::Topics(binding) => (Feed::Topics(binding), None),
     };
     let (mut routes, mut tasks) = (actuator.clone(), JoinSet::new());
-    match source {
-        Some(Running::Server(own)) => routes = routes.merge(own),
-        Some(Running::Task(task)) => drop(tasks.spawn(task)),
-        None => {}
+    // The input ends when the last inlet is dropped.
+    match (source, inlet) {
+        (Some(Running::Server(own)), _) => routes = routes.merge(own),
+        (Some(Running::Task(task)), _) => drop(tasks.spawn(task)),
+        (Some(Running::Poller(mut poller)), inlet) => {
+            poller.measure(&metrics.of_apps.of_step(&plan.chains[0][0].label));
+            tasks.spawn(Driver { poller, inlet, is_once: plan.flow.is_once }.run(leases));
+        }
+        (None, _) => {}
     }
 
     let (closing, mut servers) = (watch::Sender::new(()), JoinSet::new());

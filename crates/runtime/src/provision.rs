@@ -107,6 +107,18 @@ impl Provisioner {
         step_input.dead_letters.iter().map(route).collect()
     }
 
+    pub fn cursor(&self, label: &str) -> Result<Topic> {
+        let kind = TopicKind::Changelog { input_bytes: 0 };
+        let topic = self.admin.ensure(&self.names.cursor(label), kind, 1)?;
+        if topic.partitions > 1 {
+            return Err(Halt::Fatal(format!(
+                "topic `{}` has {} partitions, so several instances would poll; it must have one",
+                topic.name, topic.partitions
+            )));
+        }
+        Ok(topic)
+    }
+
     /// Refuses state that was built otherwise, before anything is shuffled by another rule.
     pub fn state(&self, label: &str, input: &str, spec: &StateSpec) -> Result<StateTopics> {
         let (input_bytes, given) =

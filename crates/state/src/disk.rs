@@ -25,6 +25,13 @@ pub struct Directory {
     _cache: Option<(TempDir, File)>,
 }
 
+/// A value that a step keeps besides any keys, such as a cursor.
+pub struct Note<'a> {
+    pub state: &'a str,
+    pub name: &'a str,
+    pub value: &'a [u8],
+}
+
 impl Directory {
     /// Opens or creates the durable copy of a run's state.
     pub fn open(path: &Path, cache_bytes: usize) -> Result<Self> {
@@ -69,11 +76,18 @@ impl Directory {
         self.database.list_keyspace_names().iter().map(|name| name.to_string()).collect()
     }
 
-    /// Writes the changes of all `stores` at once, and syncs them.
-    pub fn commit<'a>(&self, stores: impl IntoIterator<Item = &'a mut Store>) -> Result<()> {
+    pub fn note(&self, state: &str, name: &str) -> Result<Option<Vec<u8>>> {
+        Ok(self.tier(state)?.keyspace.get(format::note_key(name))?.map(|value| value.to_vec()))
+    }
+
+    /// Writes `note` and the changes of all `stores` at once, and syncs them.
+    pub fn commit<'a>(&self, stores: impl IntoIterator<Item = &'a mut Store>, note: Option<Note<'_>>) -> Result<()> {
         let mut batch = self.database.batch().durability(Some(PersistMode::SyncData));
         for partition in stores.into_iter().flat_map(Store::partitions) {
             partition.1.write_through(&mut batch)?;
+        }
+        if let Some(Note { state, name, value }) = note {
+            batch.insert(&self.tier(state)?.keyspace, format::note_key(name), value);
         }
         Ok(batch.commit()?)
     }

@@ -11,6 +11,7 @@ pub const CELL: u8 = b'c';
 pub const IDENTITY: u8 = b'i';
 pub const CLOCK: u8 = b'k';
 pub const MARK: u8 = b'm';
+const NOTE: u8 = b'n';
 /// Timer records index cells by due time. They exist on disk only.
 pub const TIMER: u8 = b't';
 
@@ -122,6 +123,10 @@ pub fn mark_key(digest: Digest) -> [u8; 17] {
     let mut key = [MARK; 17];
     key[1..].copy_from_slice(&digest.0);
     key
+}
+
+pub fn note_key(name: &str) -> Vec<u8> {
+    [&[NOTE], name.as_bytes()].concat()
 }
 
 pub fn cell_key(cell: CellKey) -> [u8; 25] {

@@ -17,7 +17,7 @@ mod store;
 use std::path::PathBuf;
 
 pub use clock::{Activity, Clock, Lane, Progress};
-pub use disk::Directory;
+pub use disk::{Directory, Note};
 pub use format::Digest;
 pub use identity::Identity;
 pub use key_state::KeyState;

@@ -122,7 +122,7 @@ fn a_state_directory_holds_exactly_what_was_committed() {
         let (mut store, directory) = open_durable(folder.path(), "payload").unwrap();
         for _ in 0..15 {
             (0..100).for_each(|_| step(random, &mut store, &mut committed));
-            directory.commit([&mut store]).unwrap();
+            directory.commit([&mut store], None).unwrap();
         }
         let mut lost = committed.clone();
         (0..100).for_each(|_| step(random, &mut store, &mut lost));

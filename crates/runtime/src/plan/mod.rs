@@ -53,8 +53,12 @@ pub(crate) struct Flow {
     /// The input binding's options. Those for retries and shuffles count with any input.
     pub binding: InputBinding,
     pub state_dir: Option<PathBuf>,
+    /// Which cursor the source keeps, if it polls.
+    pub cursor: Option<String>,
     /// Whether the end of the input sends what is held back.
     pub flushes: bool,
+    /// Whether to end once the input has been caught up with.
+    pub is_once: bool,
     /// Whether the input is a dead-letter topic, to be read once.
     pub is_replay: bool,
 }
@@ -103,6 +107,7 @@ impl Plan {
         };
         let binder =
             Some(binder).filter(|binder| binder.is_configured || *reads_topic || *writes_topic);
+        let source = if let Input::Source(source) = &input { Some(source) } else { None };
         let mut flow = Flow {
             names: Names { stream, group },
             destination,
@@ -111,15 +116,17 @@ impl Plan {
                 None => Delivery::AtLeastOnce,
             },
             binding: binding.clone(),
-            flushes: flush || (binder.is_none() && state_dir.is_none()),
+ cursor: source.and_then(|source| source.cursor_name()),
+ flushes: flush || (binder.is_none() && state_dir.is_none()),
             state_dir,
-            is_replay: false,
+            is_once: false,
+ is_replay: false,
         };
 
         let chains = (0..read.map_or(1, |binding| binding.concurrency))
             .map(|_| steps::build_chain(steps, &flow, read));
         let chains = chains.collect::<Result<Vec<_>>>()?;
-        let answers_requests = matches!(&input, Input::Source(source) if source.answers_requests());
+        let answers_requests = source.is_some_and(|source| source.answers_requests());
         for step in &chains[0] {
             step.check(&flow, binder.is_some(), answers_requests)?;
             flow.delivery = flow.delivery.max(step.delivery);

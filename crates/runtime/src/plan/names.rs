@@ -24,6 +24,11 @@ impl Names {
         self.of_step(label) + "-changelog"
     }
 
+    /// The topic of a poller's cursor, and the group that picks the instance that polls.
+    pub fn cursor(&self, label: &str) -> String {
+        self.of_step(label) + "-cursor"
+    }
+
     pub fn dead_letters(&self, input: &str) -> String {
         format!("error.{input}.{}", self.group.as_deref().unwrap_or("anonymous"))
     }

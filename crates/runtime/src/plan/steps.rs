@@ -25,6 +25,16 @@ pub enum Logic {
     Sink(Box<dyn Sink>),
 }
 
+impl Logic {
+    pub(crate) fn keeps_state(&self, flow: &Flow) -> bool {
+        match self {
+            Self::Source => flow.cursor.is_some(),
+            Self::Keyed { .. } => true,
+            Self::Processor(_) | Self::Sink(_) => false,
+        }
+    }
+}
+
 /// What a step reads when each app runs on its own, and where its bad records go.
 pub struct StepInput {
     /// The topics or the pattern, as text.
@@ -85,7 +95,7 @@ pub fn build_chain(
     input: Option<&InputBinding>,
 ) -> Result<Vec<PlannedStep>> {
     let build = |(index, step): (usize, &StepDefinition)| {
-        step.plan(match (index.checked_sub(1), input) {
+        step.plan(flow, match (index.checked_sub(1), input) {
             (Some(previous), _) => StepInput::fused(flow, &steps[previous].label),
             (None, Some(binding)) => StepInput::of_binding(flow, binding, &step.label),
             (None, None) => StepInput::fused(flow, "stdin"),
@@ -103,7 +113,7 @@ impl StepDefinition {
             .map_err(|error| Halt::Fatal(format!("{}: {error}", self.label)))
     }
 
-    fn plan(&self, input: StepInput) -> Result<PlannedStep> {
+    fn plan(&self, flow: &Flow, input: StepInput) -> Result<PlannedStep> {
         let logic = match self.app.shape {
             Shape::Source(_) => Logic::Source,
             Shape::Processor(build) => Logic::Processor(self.built(build)?),
@@ -112,7 +122,7 @@ impl StepDefinition {
             }
             Shape::Sink(build) => Logic::Sink(self.built(build)?),
         };
-        let usual_delivery = if matches!(logic, Logic::Keyed { .. }) {
+        let usual_delivery = if logic.keeps_state(flow) {
             Delivery::ExactlyOnce
         } else {
             Delivery::AtLeastOnce
@@ -146,10 +156,12 @@ impl PlannedStep {
         if uses_kafka && !matches!(self.logic, Logic::Source) {
             self.input.dead_letters.iter().try_for_each(|(_, topic)| check_topic_name(topic))?;
         }
-        let Logic::Keyed { keeper, .. } = &self.logic else { return Ok(()) };
-        if uses_kafka || flow.state_dir.is_some() {
+        let is_durable = uses_kafka || flow.state_dir.is_some();
+        if is_durable && self.logic.keeps_state(flow) {
             check_topic_name(&flow.names.changelog(label))?;
-        } else if answers_requests && keeper.state_spec().holds_back {
+        }
+        let Logic::Keyed { keeper, .. } = &self.logic else { return Ok(()) };
+        if !is_durable && answers_requests && keeper.state_spec().holds_back {
             return Err(Halt::Fatal(format!(
                 "{label} holds records back, so a crash would lose some that HTTP clients were told are safe; give --state-dir or --brokers"
             )));

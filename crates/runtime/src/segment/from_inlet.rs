@@ -3,10 +3,10 @@
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use ferroflow_app::{Batch, Message, Millis, Origin, Outcome, Refused, Submission};
+use ferroflow_app::{Batch, Cursor, Message, Millis, Origin, Outcome, Refused, Submission};
 use ferroflow_state::{Activity, Directory};
 
-use super::{Segment, TICK};
+use super::{CursorKeeper, Segment, TICK};
 use crate::halt::{Halt, Result};
 use crate::metrics::StepMeter;
 use crate::stages::Tick;
@@ -27,6 +27,8 @@ pub struct InletLoop {
     pub source_meter: Option<StepMeter>,
     /// The durable copy of the state, with no broker.
     pub directory: Option<Directory>,
+    /// For a source that polls.
+    pub cursor: Option<CursorKeeper>,
     pub flushes: bool,
 }
 
@@ -43,6 +45,9 @@ impl InletLoop {
             let wait = if is_busy { Duration::ZERO } else { TICK };
             if !is_stopping {
                 is_stopping = self.segment.is_stopping();
+                if let Some(cursor) = self.cursor.as_mut().filter(|_| !is_stopping) {
+                    cursor.tend(self.directory.as_ref())?;
+                }
                 if self.segment.is_paused() && !is_stopping {
                     std::thread::sleep(TICK);
                     continue;
@@ -66,6 +71,7 @@ impl InletLoop {
                 break;
             }
         }
+        self.cursor.into_iter().for_each(CursorKeeper::close);
         match self.segment.outlet.printed_dead_letters {
             0 => Ok(()),
             count => Err(Halt::Fatal(format!("{count} dead letter(s) went to standard error"))),
@@ -75,11 +81,15 @@ impl InletLoop {
     /// Commits and answers `pending`, and tells whether timers have more to do.
     fn deliver(&mut self, pending: &mut Vec<Pending>, is_last: bool) -> Result<bool> {
         let is_busy = loop {
-            pending.retain(|pending| !pending.submission.is_abandoned());
+            pending.retain(|Pending { submission, .. }| {
+                let lease = self.cursor.as_ref().zip(submission.cursor.as_ref());
+                !submission.is_abandoned() && lease.is_none_or(|(keeper, cursor)| keeper.accepts(cursor))
+            });
             match self.attempt(pending, is_last) {
                 Err(Halt::Transient(reason)) => self.segment.recover(&reason)?,
                 result => break result?,
             }
+            self.cursor.iter_mut().for_each(CursorKeeper::revoke);
             self.reset_routers();
         };
         for Pending { submission, .. } in pending.drain(..) {
@@ -116,17 +126,23 @@ impl InletLoop {
             is_last,
         })?;
 
+        self.commit(pending.last().and_then(|last| last.submission.cursor.as_ref()))?;
+        Ok(is_busy)
+    }
+
+    fn commit(&mut self, cursor: Option<&Cursor>) -> Result<()> {
         self.segment.flush_sink()?;
-        if let Some(producer) =
-            self.segment.outlet.producer.as_mut().filter(|producer| producer.has_uncommitted())
-        {
-            producer.commit(None)?;
+        let mut cursor = self.cursor.as_mut().zip(cursor);
+        match (&mut self.segment.outlet.producer, &mut cursor) {
+            (Some(producer), Some((keeper, cursor))) => keeper.commit(cursor, producer)?,
+            (Some(producer), None) if producer.has_uncommitted() => producer.commit(None)?,
+            _ => {}
         }
         if let Some(directory) = &self.directory {
-            directory.commit(self.segment.keepers().map(|keeper| &mut keeper.store))?;
+            let note = cursor.as_ref().map(|(keeper, cursor)| keeper.note(cursor));
+            directory.commit(self.segment.keepers().map(|keeper| &mut keeper.store), note)?;
         }
-        self.segment.note_commit()?;
-        Ok(is_busy)
+        self.segment.note_commit()
     }
 
     /// All instances of a source count as one lane: they all stamp with the wall clock.

@@ -1,6 +1,7 @@
 //! A segment: one thread that feeds a chain of stages and commits.
 
 mod changelog;
+mod cursor;
 mod from_inlet;
 mod from_topics;
 
@@ -9,6 +10,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 pub use changelog::Changelog;
+pub use cursor::{CursorKeeper, CursorTopic};
 use ferroflow_app::Batch;
 use ferroflow_kafka::{Cluster, Producer, Topic, Watch};
 pub use from_inlet::InletLoop;
