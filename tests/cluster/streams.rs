@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -75,21 +75,21 @@ fn publish_steadily(feed: Arc<Gdelt>) -> (JoinHandle<()>, Arc<AtomicBool>) {
 #[test]
 fn each_article_arrives_once_through_a_deleted_pod_and_an_upgrade() {
     let (namespace, kafka) = (Namespace::create("news"), &BROKER.kafka);
-    let feed = Arc::new(Gdelt::serve_on(node_ip().into(), Vec::new()));
+    let feed = Arc::new(Gdelt::serve_on(node_ip().parse().unwrap(), Vec::new()));
     let (publisher, is_over) = publish_steadily(feed.clone());
     let (dedup, topic) = ("news-gdelt-kstreams-dedup-filter", "filtered-gdelt-articles");
     let stream = format!(
         "gdelt-article-feed-source --query={} --trigger-delay=100ms --request-interval=10ms --start={} --url={} | splitter --expression=\"#jsonPath(payload,'$.*')\" | gdelt-kstreams-dedup-filter --inactivity-gap=250 > :{topic}",
         dsl_quoted(QUERY),
- format_time(first_batch(), "%F"),
- feed.url
+        format_time(first_batch(), "%F"),
+        feed.url
     );
     let partitions = "--spring.cloud.stream.kafka.binder.min-partition-count=3";
     let stream = values(&[&stream, "--name=news", partitions, "--brokers", &BROKER.plain]);
     kafka.create(topic, 3, &[]);
     let wait_for_more = || {
         let published = feed.index().articles().len();
- kafka.wait_for(topic, published + 1000);
+        kafka.wait_for(topic, published + 1000);
     };
     namespace.release(&[&stream]);
     namespace.wait_for_rollout();
@@ -109,8 +109,8 @@ fn each_article_arrives_once_through_a_deleted_pod_and_an_upgrade() {
     wait_for_more();
 
     is_over.store(true, Ordering::Relaxed);
- publisher.join().unwrap();
- let published = feed.index().articles().len();
+    publisher.join().unwrap();
+    let published = feed.index().articles().len();
     kafka.wait_for(topic, published);
     let source = "news-gdelt-article-feed-source";
     namespace.kubectl(&format!("delete deployment {source} --cascade=foreground"));
@@ -120,7 +120,7 @@ fn each_article_arrives_once_through_a_deleted_pod_and_an_upgrade() {
     let articles = kafka.read(topic);
     let keys = articles.iter().map(|article| article.key.clone().unwrap());
     let index = feed.index();
- let expected = index.articles().iter().map(|article| article.url.clone().into_bytes());
+    let expected = index.articles().iter().map(|article| article.url.clone().into_bytes());
     assert_eq!(articles.len(), published);
     assert!(BTreeSet::from_iter(keys) == BTreeSet::from_iter(expected));
     assert_eq!(Search::parse(&index.requests[0].url, 0).unwrap().query, QUERY);

@@ -90,7 +90,8 @@ impl ProducerContext for MustDeliver {
     }
 }
 
-pub struct Writer(ThreadedProducer<MustDeliver>);
+/// With the address of its broker.
+pub struct Writer(ThreadedProducer<MustDeliver>, String);
 
 impl Writer {
     pub fn send(&self, topic: &str, record: &Record) {
@@ -113,7 +114,15 @@ impl Writer {
     }
 
     pub fn flush(&self) {
-        eventually("the broker has all records", || self.0.in_flight_count() == 0);
+        let is_flushed = || (self.0.in_flight_count() == 0).then_some(());
+        eventually("the broker has all records", || {
+            poll_for(Duration::from_secs(3), is_flushed)
+                .or_else(|| {
+                    remind(self.0.client(), &self.1);
+                    None
+                })
+                .is_some()
+        });
     }
 }
 
@@ -147,6 +156,7 @@ impl Kafka {
     /// Runs `scripts/kafka` on this broker.
     pub fn control(&self, args: &[&str]) {
         script(&self.folder, args);
+        remind(self.probe.client(), &self.address);
     }
 
     /// The argument that points an app at this broker.
@@ -196,6 +206,13 @@ impl Kafka {
         if !names.is_empty() {
             block_on(self.admin().delete_topics(&names, &AdminOptions::new())).unwrap();
         }
+    }
+
+    /// Does what retention would to partition 0.
+    pub fn delete_before(&self, topic: &str, offset: i64) {
+        let mut offsets = TopicPartitionList::new();
+        offsets.add_partition_offset(topic, 0, Offset::Offset(offset)).unwrap();
+        block_on(self.admin().delete_records(&offsets, &AdminOptions::new())).unwrap();
     }
 
     pub fn setting(&self, topic: &str, name: &str) -> String {
@@ -266,7 +283,7 @@ impl Kafka {
             .set("message.max.bytes", "100000000")
             .set("partitioner", "murmur2_random");
         config.extend(settings.iter().map(|(name, value)| (name.to_string(), value.to_string())));
-        Writer(config.create_with_context(MustDeliver).unwrap())
+        Writer(config.create_with_context(MustDeliver).unwrap(), self.address.clone())
     }
 
     pub fn produce(&self, topic: &str, records: impl IntoIterator<Item = Record>) {
@@ -339,6 +356,14 @@ impl Drop for Kafka {
         // After a failure, the broker's log and data are the evidence.
         self.control(if std::thread::panicking() { &["halt", "--kill"] } else { &["stop"] });
     }
+}
+
+/// librdkafka forgets all brokers if the last one answers it while shutting down.
+#[allow(unsafe_code, reason = "rdkafka has no safe form of this call")]
+fn remind<C: ClientContext>(client: &rdkafka::client::Client<C>, address: &str) {
+    let address = std::ffi::CString::new(address).unwrap();
+    // SAFETY: the client is alive, and copies the address.
+    unsafe { rdkafka::bindings::rd_kafka_brokers_add(client.native_ptr(), address.as_ptr()) };
 }
 
 fn config(address: &str) -> ClientConfig {

@@ -81,7 +81,8 @@ fn rust_spring_rust() {
 fn spring_rust_spring_and_both_choose_the_same_partitions() {
     let stream = Stream::new(1);
     let (split, filtered) = (stream.topic("splitter"), stream.topic("filter"));
-    let (pieces, elements) = (stream.topic("pieces"), "--splitter.expression=#jsonPath(payload,'$.*')");
+    let (pieces, elements) =
+        (stream.topic("pieces"), "--splitter.expression=#jsonPath(payload,'$.*')");
     let _splitter = spring(&stream, "splitter", &stream.input, &pieces, &[elements]);
     // Spring's splitter sends all pieces of a message to one partition, whatever their keys.
     let options = [&PARTITIONED[..], &["--filter.function.expression=true"]].concat();
@@ -118,7 +119,9 @@ fn spring_rust_spring_and_both_choose_the_same_partitions() {
         sorted(
             log.stdout()
                 .lines()
-                .filter_map(|line| Some(line.split_once(" : ")?.1.to_owned()))
+                .filter_map(|line| Some(line.split_once(" : ")?.1))
+                // Spring's splitter prints its elements again, with escapes.
+                .map(|text| text.replace(r"\uD83D\uDE00", "😀"))
                 .filter(|text| text.starts_with("{\"id")),
         )
     };

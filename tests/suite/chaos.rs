@@ -1,28 +1,34 @@
 //! The short version of `scripts/chaos`.
 
-use ferroflow_tests::chaos::{Scenario, Verdict};
+use ferroflow_tests::chaos::{Scenario, Subject, Verdict};
 
-fn run(emit: &str, delivery: &str) -> Verdict {
+fn run(subject: Subject, delivery: &str) -> Verdict {
     let verdict =
-        Scenario { seed: 1, records: 50_000, faults: 6, delivery: delivery.into() }.run(emit);
-    println!("emit={emit}, {delivery}: {verdict}");
+        Scenario { seed: 1, records: 50_000, faults: 6, delivery: delivery.into() }.run(subject);
+    println!("{subject:?},  {delivery}: {verdict}");
     verdict
 }
 
 #[test]
 fn emit_first_is_exactly_once() {
-    let verdict = run("first", "exactly-once");
+    let verdict = run(Subject::DedupFirst, "exactly-once");
     assert_eq!((verdict.lost, verdict.duplicated), (0, 0));
 }
 
 #[test]
 fn emit_close_is_exactly_once() {
-    let verdict = run("close", "exactly-once");
+    let verdict = run(Subject::DedupClose, "exactly-once");
+    assert_eq!((verdict.lost, verdict.duplicated), (0, 0));
+}
+
+#[test]
+fn every_window_count_is_exact() {
+    let verdict = run(Subject::WindowCount, "exactly-once");
     assert_eq!((verdict.lost, verdict.duplicated), (0, 0));
 }
 
 #[test]
 fn without_transactions_the_check_finds_repeats_and_still_no_loss() {
-    let verdict = run("first", "at-least-once");
+    let verdict = run(Subject::DedupFirst, "at-least-once");
     assert!(verdict.lost == 0 && verdict.duplicated > 0);
 }

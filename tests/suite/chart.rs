@@ -114,14 +114,27 @@ fn a_property_after_the_quotes_reaches_the_apps_that_have_it_unless_they_set_the
 #[test]
 fn any_text_reaches_the_arguments_unchanged() {
     for text in [AWKWARD_TEXT, "1.10", "12345678901234567890123", "no", "1_000", "a\u{85}b"] {
-        let stream = format!("s = gdelt --query={} | log", dsl_quoted(text));
+        let stream = format!("s = :in > splitter --delimiters={} | log", dsl_quoted(text));
         assert_eq!(
-            Rendered::of(&[&values(&[&stream])]).property("s-gdelt", "query").unwrap(),
+            Rendered::of(&[&values(&[&stream])]).property("s-splitter", "delimiters").unwrap(),
             text
         );
         let fused = Rendered::of(&[&values(&[&stream, "--fused"])]);
         assert_eq!(fused.command("s").1[..2], ["run", &stream]);
     }
+}
+
+#[test]
+fn a_schedule_makes_a_cron_job_that_runs_once() {
+    let scaled = "defaults: {autoscaling: {enabled: true}, disruptionBudget: {enabled: true}}";
+    let stream = values(&["s = :in > dedup > :out", "--schedule", "*/15 * * * *"]);
+    let rendered = Rendered::of(&[&stream, scaled]);
+    assert_eq!(rendered.0.len(), 1);
+    let job = rendered.spec("CronJob", "s");
+    let pod = &job["jobTemplate"]["spec"]["template"]["spec"];
+    let settings = [&job["schedule"], &job["concurrencyPolicy"], &pod["restartPolicy"]];
+    assert_eq!(settings.map(|it| it.as_str().unwrap()), ["*/15 * * * *", "Forbid", "Never"]);
+    assert!(arguments(&pod["containers"][0]).contains(&"--ferroflow.trigger=once".into()));
 }
 
 #[test]
@@ -193,7 +206,7 @@ fn the_chart_refuses_mistakes() {
     let long_name = values(&[NEWS, "--name", &"n".repeat(60)]);
     for (mistake, reason) in [
         ("kafka: {brokers: ''}", "kafka.brokers is not set"),
-        ("streams: {news: {apps: {gdelt: {replicas: 2}}}}", "would poll for the same data"),
+        ("streams: {news: {apps: {gdelt: {replicas: 2}}}}", "the others would stand by"),
         ("streams: {news: {apps: {dedup: {replica: 2}}}}", "replica"),
         ("streams: {news: {apps: {dedup: {options: {grace: 1.10}}}}}", "string"),
         ("streams: {news: {apps: {dedup: {options: {port: '1'}}}}}", "port"),

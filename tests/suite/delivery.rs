@@ -163,6 +163,30 @@ fn a_broker_that_is_away_is_waited_for_and_fails_only_readiness() {
     std::thread::scope(|scope| [source, splitter].map(|app| drop(scope.spawn(|| app.stop()))));
 }
 
+/// A busy client asks the departing broker for metadata, and is told that there are no brokers.
+#[test]
+fn busy_apps_go_on_after_each_orderly_restart_of_the_only_broker() {
+    let kafka = Kafka::private("restarts", &[]);
+    let topics = ["a", "b", "c", "d"];
+    for topic in topics {
+        kafka.create(topic, 1, &[]);
+        kafka.produce(topic, [Record::new("for ever round the ring")]);
+    }
+    let _ring = [0, 1, 2, 3].map(|index| {
+        let stream = format!(":{} > :{}", topics[index], topics[(index + 1) % 4]);
+        Process::start("ferroflow", &["run", &stream, &kafka.argument()])
+    });
+    let go_round = || {
+        let before = kafka.end("a");
+        eventually("the records go round", || kafka.end("a") > before + 100);
+    };
+    for _ in 0..3 {
+        go_round();
+        kafka.control(&["restart"]);
+    }
+    go_round();
+}
+
 #[test]
 fn a_broker_that_cannot_do_transactions_is_named_with_the_way_out() {
     let kafka = Kafka::private("no-transactions", &["transaction.state.log.replication.factor=3"]);

@@ -1,5 +1,3 @@
-
-
 use ferroflow_tests::{Kafka, Process, Record, ferroflow, repository, unique};
 use serde_json::Value;
 

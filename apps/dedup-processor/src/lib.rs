@@ -10,8 +10,8 @@ mod session;
 use std::borrow::Cow;
 
 use ferroflow_app::{
-    App, Build, Digest, Error, Expression, KeyState, KeyedProcessor, Message, Millis, Outcome,
-    Output, Result, Route, StateSpec, Value,
+    App, Build, Digest, Error, EventTime, Expression, KeyState, KeyedProcessor, Message, Millis,
+    Outcome, Output, Result, Route, StateSpec, Timers, Value,
 };
 use normalize::Normalize;
 use options::{Emit, Gap, Options};
@@ -28,6 +28,7 @@ const REPROCESS_HEADER: &str = "dedup_reprocess";
 struct Dedup {
     key_expression: Expression,
     normalize: Normalize,
+    time: EventTime,
     /// `None` is never.
     gap: Option<Millis>,
     repeats_extend_gap: bool,
@@ -42,8 +43,16 @@ impl Build for Dedup {
     type Options = Options;
 
     fn build(options: Options) -> Result<Self> {
-        let Options { key_expression, inactivity_gap, expire_after, emit, normalize, grace, state } =
-            options;
+        let Options {
+            key_expression,
+            inactivity_gap,
+            expire_after,
+            emit,
+            normalize,
+            time,
+            grace,
+            state,
+        } = options;
         let explicit_gap = inactivity_gap.or(expire_after.map(Gap::from));
         if emit == Emit::Close && explicit_gap.is_none_or(|gap| gap.0.is_none()) {
             return Err(Error::fatal(
@@ -63,12 +72,14 @@ impl Build for Dedup {
         let spec = StateSpec {
             key_rule: key_expression.canonical() + normalize.rule_suffix(),
             retention: gap.map(|gap| gap + grace.as_millis() as Millis),
-            holds_back: emit == Emit::Close,
+            timers: if emit == Emit::Close { Timers::RunOn } else { Timers::None },
+            has_event_time: time.timestamp_expression.is_some(),
             options: state,
         };
         Ok(Self {
             key_expression,
             normalize,
+            time,
             gap,
             repeats_extend_gap: gap.is_some() && expire_after.is_none(),
             emit,
@@ -129,7 +140,7 @@ impl KeyedProcessor for Dedup {
             (*text).clone_into(&mut self.record_key);
             message.key = Some(&self.record_key);
         }
-        Ok(Route::Send { key, time: message.timestamp, message })
+        Ok(Route::Send { key, time: self.time.of(message)?, message })
     }
 
     fn process(

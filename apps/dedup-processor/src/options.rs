@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use ferroflow_app::{Expression, Millis, StateOptions, value};
+use ferroflow_app::{EventTime, Expression, Millis, StateOptions, value};
 
 use crate::normalize::Normalize;
 
@@ -17,7 +17,7 @@ pub struct Options {
 
     /// How long after first sight a key passes again, however often it recurs. It takes the place
     /// of `inactivity-gap`.
-    #[arg(long, value_parser = lifetime, conflicts_with = "inactivity_gap")]
+    #[arg(long, value_parser = value::duration_with_unit, conflicts_with = "inactivity_gap")]
     pub expire_after: Option<Duration>,
 
     /// When a key's first record is sent: at once, or when its session closes, with the count and
@@ -29,6 +29,9 @@ pub struct Options {
     /// through.
     #[arg(long, value_enum, default_value = "none")]
     pub normalize: Normalize,
+
+    #[command(flatten)]
+    pub time: EventTime,
 
     /// How far behind the stream's time a repeat may arrive and still be recognised.
     #[arg(long, default_value = "1h", value_parser = value::duration)]
@@ -65,12 +68,4 @@ fn gap(text: &str) -> Result<Gap, String> {
     value::duration_in_seconds(text)
         .map(Gap::from)
         .map_err(|error| format!("{error}; or write `never`"))
-}
-
-/// Spring would read a bare number as milliseconds, and `inactivity-gap` reads it as seconds.
-fn lifetime(text: &str) -> Result<Duration, String> {
-    match text.trim().parse::<u64>() {
-        Ok(number) => Err(format!("give a unit, as in {number}s")),
-        Err(_) => value::duration(text),
-    }
 }

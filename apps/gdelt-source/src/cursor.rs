@@ -88,7 +88,9 @@ impl Cursor {
     pub fn encode(&self) -> Vec<u8> {
         let mut out = vec![VERSION];
         wire::put_bytes(&mut out, Some(self.query.as_bytes()));
-        [self.start, self.from, self.forgotten_before].into_iter().for_each(|time| wire::put_i64(&mut out, time));
+        [self.start, self.from, self.forgotten_before]
+            .into_iter()
+            .for_each(|time| wire::put_i64(&mut out, time));
         put_pairs(&mut out, self.sent.iter().map(|(id, batch)| (*id, *batch)));
         for Windows(windows) in [&self.empty_windows, &self.gaps] {
             put_pairs(&mut out, windows.iter().map(|window| (window.start, window.end)));

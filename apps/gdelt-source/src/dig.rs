@@ -107,7 +107,8 @@ impl Facet {
             *counts.entry(field(article).replace(' ', "").to_lowercase()).or_default() += 1;
         }
         // Anything but a plain name could change the meaning of the query.
-        let is_name = |value: &str| !value.is_empty() && value.bytes().all(|byte| byte.is_ascii_lowercase());
+        let is_name =
+            |value: &str| !value.is_empty() && value.bytes().all(|byte| byte.is_ascii_lowercase());
         (counts.into_iter().filter(|(value, _)| is_name(value)))
             .map(|(value, count)| (format!("{operator}:{value}"), count))
             .filter(|(term, _)| !terms.contains(&format!("-{term}")))
@@ -121,7 +122,9 @@ impl Facet {
 /// An article in both proves nothing, since the API may order a batch alike in both directions.
 /// The one must end with the end of the other, reversed.
 fn pages_meet(oldest_first: &[Article], newest_first: &[Article]) -> bool {
-    let seam = newest_first.iter().skip_while(|article| Some(article.id) != oldest_first.last().map(|last| last.id));
+    let seam = newest_first
+        .iter()
+        .skip_while(|article| Some(article.id) != oldest_first.last().map(|last| last.id));
     let seam = Vec::from_iter(seam.map(|article| article.id));
     seam.len() > 1 && oldest_first.iter().rev().map(|article| article.id).take(seam.len()).eq(seam)
 }

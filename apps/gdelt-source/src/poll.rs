@@ -109,11 +109,18 @@ impl Poller for Follower {
     }
 
     fn resume(&mut self, stored: Option<&[u8]>, now: Millis) -> Result<()> {
-        let damaged = || Error::fatal("the cursor is damaged, or was written by a later version of Ferroflow");
-        let cursor = match stored.map(|bytes| Cursor::decode(bytes).ok_or_else(damaged)).transpose()? {
+        let damaged = || {
+            Error::fatal("the cursor is damaged, or was written by a later version of Ferroflow")
+        };
+        let cursor = match stored
+            .map(|bytes| Cursor::decode(bytes).ok_or_else(damaged))
+            .transpose()?
+        {
             Some(cursor) if cursor.serves(&self.wanted) => cursor,
             other => {
-                other.inspect(|_| tracing::info!("the query or `start` has changed, so the cursor begins anew"));
+                other.inspect(|_| {
+                    tracing::info!("the query or `start` has changed, so the cursor begins anew")
+                });
                 Cursor::new(&self.wanted, now)
             }
         };

@@ -18,7 +18,8 @@ pub fn check(query: &str) -> Result<String, String> {
     // Within parentheses, whether there has been an OR.
     let mut group = None;
     for (index, &token) in tokens.iter().enumerate() {
-        let is_at_edge = || tokens[index - 1] == "(" || matches!(tokens.get(index + 1), Some(&")" | &"OR"));
+        let is_at_edge =
+            || tokens[index - 1] == "(" || matches!(tokens.get(index + 1), Some(&")" | &"OR"));
         group = match (token, group) {
             ("\"", _) => Err("a quote is not closed"),
             ("(", None) => Ok(Some(false)),

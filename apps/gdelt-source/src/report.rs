@@ -30,10 +30,20 @@ impl Report {
             meters.counter("gdelt_refusals", "Requests that must be made again", &[("kind", kind)])
         };
         Self {
-            newest_article: meters.gauge("gdelt_newest_article_timestamp_seconds", "The latest seendate that the API has shown"),
-            last_success: meters.gauge("gdelt_last_success_timestamp_seconds", "When the API last answered with articles"),
+            newest_article: meters.gauge(
+                "gdelt_newest_article_timestamp_seconds",
+                "The latest seendate that the API has shown",
+            ),
+            last_success: meters.gauge(
+                "gdelt_last_success_timestamp_seconds",
+                "When the API last answered with articles",
+            ),
             articles: meters.counter("gdelt_articles", "Articles sent", &[]),
-            blanks: meters.counter("gdelt_empty_replies", "Replies of {}: no news, or throttling", &[]),
+            blanks: meters.counter(
+                "gdelt_empty_replies",
+                "Replies of {}: no news, or throttling",
+                &[],
+            ),
             refusals: REFUSALS.map(refusals),
             gaps: meters.counter("gdelt_gaps", "Windows with articles that could not be had", &[]),
             logged_percent: None,
@@ -60,7 +70,13 @@ impl Report {
         tracing::warn!("no articles from GDELT: {reason}; asking again in {pause:.0?}");
     }
 
-    pub fn progress(&mut self, wanted: &Wanted, cursor: &Cursor, sent: usize, gap: Option<Range<Millis>>) {
+    pub fn progress(
+        &mut self,
+        wanted: &Wanted,
+        cursor: &Cursor,
+        sent: usize,
+        gap: Option<Range<Millis>>,
+    ) {
         self.articles.inc_by(sent as u64);
         if let Some(gap) = gap {
             self.gaps.inc();
@@ -69,7 +85,11 @@ impl Report {
         let Some((start, end)) = wanted.start.zip(wanted.end) else { return };
         let reached = cursor.from.min(end);
         let percent = (reached - start) * 100 / (end - start);
-        let line = format!("backfill at {}: {percent}%, {} articles", minute(reached), self.articles.get());
+        let line = format!(
+            "backfill at {}: {percent}%, {} articles",
+            minute(reached),
+            self.articles.get()
+        );
         if std::io::stderr().is_terminal() {
             // With the cursor back at its start, the line gives way to any other output.
             write!(std::io::stderr(), "{line}\x1b[K\r").ok();

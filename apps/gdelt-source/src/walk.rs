@@ -71,7 +71,8 @@ impl Walk {
         }
         let from = self.cursor.from;
         let until = (from + HISTORY_WINDOW).min(self.end.unwrap_or(Millis::MAX));
-        let is_history = until <= now - LIVE_REACH || self.end.is_some_and(|end| end <= now - RECENT);
+        let is_history =
+            until <= now - LIVE_REACH || self.end.is_some_and(|end| end <= now - RECENT);
         if self.round.is_none() && is_history {
             self.round = Some(Round { position: from, until, settled_before: until, is_history });
         }
@@ -147,7 +148,9 @@ impl Walk {
             }
             match self.is_inhabited(&round) {
                 true => progress.gap = Some(round.position..round.until),
-                false if self.end.is_some() => self.cursor.empty_windows.add(round.position..round.until),
+                false if self.end.is_some() => {
+                    self.cursor.empty_windows.add(round.position..round.until)
+                }
                 false => {}
             }
         }
@@ -168,7 +171,13 @@ impl Walk {
         self.move_on(Round { position, ..round }, progress);
     }
 
-    fn take_slice(&mut self, round: Round, mut dig: Dig, page: Vec<Article>, progress: &mut Progress) {
+    fn take_slice(
+        &mut self,
+        round: Round,
+        mut dig: Dig,
+        page: Vec<Article>,
+        progress: &mut Progress,
+    ) {
         progress.fresh = self.admit(page.iter().filter(|article| dig.holds(article)));
         dig.take(page);
         if dig.request().is_some() {
@@ -192,7 +201,10 @@ impl Walk {
     fn admit<'a>(&mut self, page: impl Iterator<Item = &'a Article> + Clone) -> Vec<Article> {
         let newest = newest(page.clone()).unwrap_or(Millis::MIN);
         let is_wanted = |article: &&Article| self.end.is_none_or(|end| article.batch < Some(end));
-        page.filter(is_wanted).filter(|article| self.cursor.admit(article, newest)).cloned().collect()
+        page.filter(is_wanted)
+            .filter(|article| self.cursor.admit(article, newest))
+            .cloned()
+            .collect()
     }
 }
 

@@ -7,6 +7,12 @@ groups:
         annotations:
           summary: "{{ $labels.stream_name }}: {{ $labels.step }} is making dead letters"
           description: Each one is on the step's error topic, with the reason in x-exception-message.
+      - alert: FerroflowMissedRecords
+        expr: sum by (stream_name, topic) (max_over_time(ferroflow_missed_records_total[1h])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.stream_name }}: records of {{ $labels.topic }} were deleted before they were read"
+          description: The log gives the partitions and the counts. Give the topic a longer retention. A restart clears this alert.
       - alert: FerroflowFallingBehind
         expr: >-
           sum by (stream_name, topic) (ferroflow_lag) > 10000

@@ -29,6 +29,9 @@
 {{- /* As under Data Flow, no option can change these. */}}
 {{- $_ := set $properties "server.port" (toString .port) }}
 {{- $_ := set $properties "spring.cloud.dataflow.stream.name" .stream }}
+{{- if .schedule }}
+{{- $_ := set $properties "ferroflow.trigger" "once" }}
+{{- end }}
 {{- $arguments := list }}
 {{- if .definition }}
 {{- $arguments = list "run" .definition }}

@@ -18,22 +18,32 @@
 {{- $polls := and (hasSuffix "-source" $source) (not $listens) }}
 {{- if $polls }}
 {{- if gt (int $own.replicas) 1 }}
-{{- fail (printf "%s.replicas is %v, but each replica of %s would poll for the same data; set 1" $path $own.replicas $source) }}
+{{- fail (printf "%s.replicas is %v, but only one replica of %s polls, and the others would stand by; set 1" $path $own.replicas $source) }}
 {{- end }}
 {{- $_ := set $w "replicas" (min $w.replicas 1) }}
 {{- end }}
-{{- $scales := and $w.autoscaling.enabled (hasKey $w "input") }}
+{{- $scales := and $w.autoscaling.enabled (hasKey $w "input") (not $w.schedule) }}
 {{- $selector := dict "app.kubernetes.io/instance" $.Release.Name "app.kubernetes.io/name" $name }}
 {{- $labels := merge (dict "ferroflow/stream" $stream) $selector (include "ferroflow.labels" $ | fromYaml) }}
 {{- $w = mergeOverwrite $w (dict "stream" $stream "label" $label "name" $name "polls" $polls "listens" $listens "scales" $scales "selector" $selector "labels" $labels) }}
 {{- $w = set $w "root" $ }}
 ---
+{{- if $w.schedule }}
+{{- if $listens }}
+{{- fail (printf "%s.schedule is set, but an HTTP source never catches up; leave it out" $path) }}
+{{- end }}
+{{- if gt (len $name) 52 }}
+{{- fail (printf "%s: the name %s is longer than the 52 characters of a CronJob; shorten it" $path $name) }}
+{{- end }}
+{{ include "ferroflow.cronJob" $w }}
+{{- else }}
 {{ include "ferroflow.deployment" $w }}
+{{- end }}
 {{- if $listens }}
 ---
 {{ include "ferroflow.service" $w }}
 {{- end }}
-{{- if and $w.disruptionBudget.enabled (not $polls) }}
+{{- if and $w.disruptionBudget.enabled (not $polls) (not $w.schedule) }}
 ---
 {{ include "ferroflow.disruptionBudget" $w }}
 {{- end }}

@@ -47,9 +47,23 @@ pub struct StateSpec {
     pub key_rule: String,
     /// How long a key's mark lasts, in stream time. `None` is for ever.
     pub retention: Option<Millis>,
-    /// Whether outputs wait for timers.
-    pub holds_back: bool,
+    pub timers: Timers,
+    /// Whether times come from within records, so that their timestamps say nothing.
+    pub has_event_time: bool,
     pub options: StateOptions,
+}
+
+/// What outputs wait for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Timers {
+    None,
+    /// Stream time, which for timers runs on by the clock while all input is quiet.
+    RunOn,
+    /// Stream time alone. Timers fire just before a commit, and not between records. A record that
+    /// trails its own input partition by more than `lateness` is a dead letter.
+    Watermark {
+        lateness: Millis,
+    },
 }
 
 /// The options that every keyed processor has.

@@ -5,6 +5,7 @@
 
 mod definition;
 mod error;
+mod event_time;
 mod keyed;
 mod meters;
 mod poller;
@@ -14,6 +15,7 @@ mod text;
 
 pub use definition::{App, Build, Shape};
 pub use error::{Error, Result};
+pub use event_time::EventTime;
 pub use ferroflow_expression::{Expression, Value, json};
 pub use ferroflow_message::{
     Batch, CONTENT_TYPE, Declarations, Header, Headers, HeadersBuf, JavaType, Message, Millis,
@@ -21,7 +23,7 @@ pub use ferroflow_message::{
 };
 pub use ferroflow_properties::value;
 pub use ferroflow_state::{Digest, KeyState};
-pub use keyed::{KeyedProcessor, Route, StateOptions, StateSpec};
+pub use keyed::{KeyedProcessor, Route, StateOptions, StateSpec, Timers};
 pub use meters::{Counter, Gauge, Meters, escape_label};
 pub use poller::{Poll, Poller, Polling, Then};
 pub use processor::{Outcome, Output, Processor, Sink};

@@ -97,13 +97,15 @@ impl Inlet {
     pub async fn submit(
         &self,
         batch: Batch,
- cursor: Option<Cursor>,
-) -> Result<oneshot::Receiver<Result<(), Refused>>, Refused> {
+        cursor: Option<Cursor>,
+    ) -> Result<oneshot::Receiver<Result<(), Refused>>, Refused> {
         // The floor stands for the bookkeeping, so that empty messages are bounded too.
         let size = batch.size().clamp(512, Self::ROOM_BYTES) as u32;
         let room = self.room.clone().acquire_many_owned(size).await.map_err(|_| Refused::Closed)?;
         let (receipt, receiver) = oneshot::channel();
-        self.queue.send(Submission { batch, cursor, receipt, _room: room }).map_err(|_| Refused::Closed)?;
+        self.queue
+            .send(Submission { batch, cursor, receipt, _room: room })
+            .map_err(|_| Refused::Closed)?;
         Ok(receiver)
     }
 }

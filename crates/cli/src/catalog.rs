@@ -5,7 +5,7 @@ use ferroflow_properties::nearest;
 use ferroflow_runtime::{STEP_GROUPS, describe_options};
 
 /// The apps that also have a binary and an image of their own.
-pub const PACKAGED: [&App; 8] = [
+pub const PACKAGED: [&App; 9] = [
     &gdelt_source::APP,
     &http_source::APP,
     &splitter_processor::APP,
@@ -13,6 +13,7 @@ pub const PACKAGED: [&App; 8] = [
     &data_quality_processor::APP,
     &filter_processor::APP,
     &transform_processor::APP,
+    &window_count_processor::APP,
     &log_sink::APP,
 ];
 

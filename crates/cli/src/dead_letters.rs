@@ -16,12 +16,12 @@ Flags:
 
 pub fn run(arguments: Vec<String>) -> Result<ExitCode, String> {
     let (topic, mut properties) = stream::split_arguments(arguments)?;
-    let replays = properties.extract_if(.., |argument| argument == "--replay").count() > 0;
-    let stream = properties.extract_if(.., |argument| argument.starts_with("--stream=")).last();
+    let replays = stream::take_switch(&mut properties, "--replay");
+    let stream = stream::take_value(&mut properties, "--stream");
     let launch = Launch::of_process(properties);
     let definition = match stream {
         Some(_) if !replays => return Err("--stream is for --replay".into()),
-        Some(stream) => stream::define(&stream["--stream=".len()..], &launch)?,
+        Some(stream) => stream::define(&stream, &launch)?,
         None => without_steps(&launch).map_err(|error| error.to_string())?,
     };
     if replays {
@@ -37,7 +37,7 @@ pub fn run(arguments: Vec<String>) -> Result<ExitCode, String> {
 
 fn without_steps(launch: &Launch) -> Result<Definition, ferroflow_properties::Error> {
     let properties = Properties::load(launch)?;
-    properties.refuse_unknown(&[STEP_GROUPS, STREAM_GROUPS].concat())?;
+    properties.refuse_unknown(&[&STEP_GROUPS[..], &STREAM_GROUPS].concat())?;
     Ok(Definition {
         steps: Vec::new(),
         properties,

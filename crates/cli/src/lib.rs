@@ -5,6 +5,7 @@ pub mod catalog;
 pub mod dataflow;
 pub mod dead_letters;
 pub mod metadata;
+pub mod reset;
 pub mod stream;
 pub mod values;
 mod yaml;

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use ferroflow::{catalog, dataflow, dead_letters, metadata, stream, values};
+use ferroflow::{catalog, dataflow, dead_letters, metadata, reset, stream, values};
 use ferroflow_properties::Launch;
 use ferroflow_runtime::{Plan, print, refuse};
 
@@ -35,6 +35,9 @@ enum Command {
         #[arg(required = true, allow_hyphen_values = true, value_name = "TOPIC AND FLAGS")]
         arguments: Vec<String>,
     },
+    /// Rewinds a stopped stream from one app on, and clears its state from there
+    #[command(after_help = reset::HELP)]
+    Reset(StreamArguments),
     /// Writes the manifests, the metadata jars and the import file for Data Flow
     Metadata(metadata::Export),
     /// Registers the apps in a Data Flow server
@@ -68,6 +71,7 @@ fn main() -> ExitCode {
             print(&format!("{notes}stream {} is valid\n", plan.stream_name()))
         }),
         Command::DeadLetters { arguments } => dead_letters::run(arguments),
+        Command::Reset(stream) => reset::run(stream.arguments),
         Command::Values(stream) => values::write(stream.arguments).map(|values| print(&values)),
         Command::Apps { name: None } => Ok(print(&catalog::list())),
         Command::Apps { name: Some(name) } => {

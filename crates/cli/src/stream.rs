@@ -11,8 +11,18 @@ use ferroflow_runtime::{
 use crate::catalog;
 
 /// Flags whose value may also be the next argument, as in other commands.
-const VALUE_FLAGS: [&str; 6] =
-    ["--name", "--brokers", "--state-dir", "--delivery", "--port", "--stream"];
+const VALUE_FLAGS: [&str; 10] = [
+    "--name",
+    "--brokers",
+    "--state-dir",
+    "--delivery",
+    "--port",
+    "--stream",
+    "--from",
+    "--trigger",
+    "--start-from",
+    "--schedule",
+];
 
 pub fn options_help() -> String {
     let groups: Vec<_> = [&RUN].into_iter().chain(STREAM_GROUPS).chain(STEP_GROUPS).collect();
@@ -48,6 +58,18 @@ pub fn split_arguments(arguments: Vec<String>) -> Result<(String, Vec<String>), 
         }
     }
     Ok((text.ok_or("give a stream, such as \"splitter | dedup\"")?, properties))
+}
+
+/// Removes a command's own flag from among the properties, and tells whether it was there.
+pub fn take_switch(properties: &mut Vec<String>, flag: &str) -> bool {
+    properties.extract_if(.., |argument| argument == flag).count() > 0
+}
+
+/// Like `take_switch`, for a flag with a value.
+pub fn take_value(properties: &mut Vec<String>, flag: &str) -> Option<String> {
+    let prefix = format!("{flag}=");
+    let last = properties.extract_if(.., |argument| argument.starts_with(&prefix)).last();
+    last.map(|argument| argument[prefix.len()..].into())
 }
 
 /// A definition that comes from a file ends with a line break, and may begin with a mark.

@@ -7,7 +7,7 @@ use ferroflow_app::Shape;
 use ferroflow_dsl as dsl;
 use ferroflow_kafka::{BINDER, InputBinding};
 use ferroflow_properties::{Group, Launch};
-use ferroflow_runtime::{Definition, Plan, STEP_GROUPS, STREAM_NAME, StepDefinition};
+use ferroflow_runtime::{Definition, Plan, SERVER, STEP_GROUPS, STREAM_NAME, StepDefinition};
 use serde_json::{Map, Value, json};
 
 use crate::{catalog, stream, yaml};
@@ -15,19 +15,20 @@ use crate::{catalog, stream, yaml};
 pub const HELP: &str = "\
 Flags:
   --fused      Runs the whole stream in one Deployment, not one for each app
+  --schedule=CRON
+               Runs it fused as a CronJob, which catches up and exits each time
   --unchecked  Does not build the apps, whose files or variables may exist only in their pods
 
 --name, --brokers and other properties are those of `ferroflow run`.";
 
-const SERVER: &Group = STEP_GROUPS[1];
-
 /// Properties as they were written, so that a placeholder is expanded in the pod and not here.
 type Written<'a> = Vec<(&'a str, &'a str)>;
 
-pub fn write(mut arguments: Vec<String>) -> Result<String, String> {
-    let mut take = |flag: &str| arguments.extract_if(.., |argument| argument == flag).count() > 0;
-    let (is_fused, is_checked) = (take("--fused"), !take("--unchecked"));
-    let (text, properties) = stream::split_arguments(arguments)?;
+pub fn write(arguments: Vec<String>) -> Result<String, String> {
+    let (text, mut properties) = stream::split_arguments(arguments)?;
+    let schedule = stream::take_value(&mut properties, "--schedule");
+    let is_fused = stream::take_switch(&mut properties, "--fused") || schedule.is_some();
+    let is_checked = !stream::take_switch(&mut properties, "--unchecked");
     let text = stream::trimmed(&text);
     // This machine's variables and files do not reach the pods, so they count for nothing.
     let properties = Vec::from_iter(properties.iter().map(String::as_str));
@@ -43,10 +44,13 @@ pub fn write(mut arguments: Vec<String>) -> Result<String, String> {
         .filter(|(key, _)| *key != STREAM_NAME)
         .partition(|(key, _)| declares(&BINDER, key));
     let parts = Parts { name: &name, definition: &definition, written: &written, shared };
-    let stream = match is_fused {
+    let mut stream = match is_fused {
         true => json!({"fused": parts.fused(text)?}),
         false => json!({"apps": parts.apps()?}),
     };
+    if let Some(schedule) = schedule {
+        stream["fused"]["schedule"] = schedule.into();
+    }
     let mut values = json!({"streams": {&name: stream}});
     if !brokers.is_empty() {
         let brokers = Vec::from_iter(brokers.into_iter().map(|(_, value)| value));
@@ -127,12 +131,14 @@ impl Parts<'_> {
         options: impl Iterator<Item = (&'a str, &'a str)>,
     ) -> Result<Value, String> {
         let mut workload = json!({});
-        for (key, value) in options.filter(|(key, _)| !declares(SERVER, key)) {
+        for (key, value) in options.filter(|(key, _)| !declares(&SERVER, key)) {
             workload["options"][key] = value.into();
         }
         // In one process, the first app's port wins.
         for step in steps.iter().rev() {
-            for (_, port) in step.properties.effective(SERVER).map_err(|error| error.to_string())? {
+            for (_, port) in
+                step.properties.effective(&SERVER).map_err(|error| error.to_string())?
+            {
                 let number = port.parse::<NonZeroU16>();
                 workload["port"] = json!(number.map_err(|_| {
                     format!("`port` is {port:?}, but a pod's probes need a number from 1 to 65535")

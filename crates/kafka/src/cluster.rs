@@ -1,10 +1,11 @@
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
+use rdkafka::ClientConfig;
 use rdkafka::consumer::{BaseConsumer, Consumer};
-use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 
+use crate::bootstrap::Reminder;
 use crate::complaints::Complaints;
 use crate::{Binder, Error, Result};
 
@@ -27,7 +28,13 @@ struct Shared {
     /// Asks for metadata and offsets. It reads uncommitted, to see true high watermarks.
     probe: BaseConsumer<Complaints>,
     is_reachable: AtomicBool,
-    warned_at: Mutex<Option<Instant>>,
+    outage: Mutex<Option<Outage>>,
+    past_outages: AtomicU64,
+}
+
+struct Outage {
+    warned_at: Option<Instant>,
+    reminder: Reminder,
 }
 
 /// One thread's handle on the Kafka cluster.
@@ -53,7 +60,8 @@ impl Cluster {
             complaints,
             probe,
             is_reachable: false.into(),
-            warned_at: None.into(),
+            outage: None.into(),
+            past_outages: 0.into(),
         };
         Ok(Self { shared: Arc::new(shared), watch })
     }
@@ -71,20 +79,32 @@ impl Cluster {
     /// Asks whether a broker answers, and logs its going and coming.
     pub fn check(&self) -> bool {
         self.is_stopping();
-        let answered = self.probe().fetch_metadata(Some(PROBE_TOPIC), REQUEST_TIMEOUT).is_ok();
+        let metadata = self.probe().fetch_metadata(Some(PROBE_TOPIC), REQUEST_TIMEOUT);
+        let answered = metadata.is_ok_and(|metadata| !metadata.brokers().is_empty());
         while self.probe().poll(Duration::from_millis(1)).is_some() {}
         self.shared.is_reachable.store(answered, Ordering::Relaxed);
 
         let brokers = &self.binder().brokers;
-        let mut warned_at = self.shared.warned_at.lock().unwrap_or_else(PoisonError::into_inner);
-        if answered && warned_at.take().is_some() {
-            tracing::info!("Kafka at {brokers} answers");
-        } else if !answered && warned_at.is_none_or(|at| at.elapsed() >= WARNING_INTERVAL) {
-            *warned_at = Some(Instant::now());
+        let mut outage = self.shared.outage.lock().unwrap_or_else(PoisonError::into_inner);
+        if answered {
+            if outage.take().is_some() {
+                self.shared.past_outages.fetch_add(1, Ordering::Relaxed);
+                tracing::info!("Kafka at {brokers} answers");
+            }
+            return true;
+        }
+        let outage = outage.get_or_insert(Outage { warned_at: None, reminder: Reminder::new() });
+        outage.reminder.tick(self, self.probe().client());
+        if outage.warned_at.is_none_or(|at| at.elapsed() >= WARNING_INTERVAL) {
+            outage.warned_at = Some(Instant::now());
             let complaint = self.shared.complaints.last();
             tracing::warn!("waiting for Kafka at {brokers}, which does not answer: {complaint}");
         }
-        answered
+        false
+    }
+
+    pub(crate) fn past_outages(&self) -> u64 {
+        self.shared.past_outages.load(Ordering::Relaxed)
     }
 
     /// Waits for a broker that is away, but not for one that refuses this client.
@@ -160,37 +180,4 @@ impl Cluster {
     pub(crate) fn consumer_config(&self) -> ClientConfig {
         self.binder().clients.consumer.clone()
     }
-}
-
-/// The first or the end offset of each partition, as `client`'s isolation level sees it.
-pub(crate) fn list_offsets<'a>(
-    client: &BaseConsumer<Complaints>,
-    partitions: impl Iterator<Item = (&'a str, i32)>,
-    edge: Offset,
-) -> Result<Vec<i64>> {
-    let failed = |error| Error::of("look up offsets", &error);
-    let question = offset_list(partitions.map(|(topic, partition)| (topic, partition, edge)))?;
-    if question.count() == 0 {
-        return Ok(Vec::new());
-    }
-    let answer = client.offsets_for_times(question, REQUEST_TIMEOUT).map_err(failed)?;
-    let offset = |element: &rdkafka::topic_partition_list::TopicPartitionListElem<'_>| {
-        element.error().map_err(failed)?;
-        let Offset::Offset(offset) = element.offset() else {
-            return Err(Error::Transient(format!("`{}` has no offsets yet", element.topic())));
-        };
-        Ok(offset)
-    };
-    answer.elements().iter().map(offset).collect()
-}
-
-pub(crate) fn offset_list<'a>(
-    offsets: impl Iterator<Item = (&'a str, i32, Offset)>,
-) -> Result<TopicPartitionList> {
-    let mut list = TopicPartitionList::new();
-    for (topic, partition, offset) in offsets {
-        let added = list.add_partition(topic, partition).set_offset(offset);
-        added.map_err(|error| Error::Fatal(format!("bad offset for `{topic}`: {error}")))?;
-    }
-    Ok(list)
 }

@@ -87,11 +87,10 @@ fn verify(config: &ClientConfig) -> Option<String> {
 }
 
 impl ClientContext for Complaints {
-    fn log(&self, level: RDKafkaLogLevel, facility: &str, line: &str) {
+    fn log(&self, _: RDKafkaLogLevel, facility: &str, line: &str) {
         match facility {
             "FAIL" => self.note(line),
-            // Reading goes on from the oldest record left, so records were missed.
-            "OFFSET" if level as i32 <= RDKafkaLogLevel::Warning as i32 => tracing::warn!("{line}"),
+
             _ => tracing::debug!("librdkafka: {line}"),
         }
     }

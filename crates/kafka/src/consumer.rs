@@ -6,7 +6,9 @@ use ferroflow_message::Batch;
 use rdkafka::consumer::{CommitMode, Consumer as _, ConsumerGroupMetadata};
 use rdkafka::{Offset, TopicPartitionList};
 
-use crate::cluster::{REQUEST_TIMEOUT, list_offsets, offset_list};
+use crate::cluster::REQUEST_TIMEOUT;
+use crate::offsets::{list_offsets, offset_list};
+use crate::pace::Pace;
 use crate::reader::{Read, Reader};
 use crate::subscription::Subscribed;
 use crate::{Cluster, Error, InputBinding, Result, Start};
@@ -27,6 +29,14 @@ pub struct Owned {
     /// Text that is committed along with the offset.
     pub note: String,
     pub committed: Option<i64>,
+    /// How many offsets after the committed one had been deleted when it was claimed.
+    pub missed: i64,
+}
+
+impl Owned {
+    fn place(&self) -> (&str, i32) {
+        (&self.topic, self.partition)
+    }
 }
 
 pub enum Polled {
@@ -55,6 +65,8 @@ pub struct Consumer {
     rewound: Option<BTreeSet<i64>>,
     /// The offsets that lanes are not read beyond.
     ends: BTreeMap<i64, i64>,
+    pace: Option<Pace>,
+    is_reading: bool,
     owned: Vec<Owned>,
     /// The generation that `owned` was given in. The broker fences commits from any other.
     membership: Option<Arc<ConsumerGroupMetadata>>,
@@ -70,7 +82,7 @@ impl Consumer {
     ) -> Result<Self> {
         Ok(Self {
             cluster: cluster.clone(),
-            reader: Reader::open(cluster, cluster.consumer_config().set("group.id", group))?,
+            reader: open_member(cluster, group)?,
             subscribed: Subscribed::new(cluster, binding.subscription.clone(), own_topics),
             group: group.into(),
             waiting_since: Some(Instant::now()),
@@ -79,6 +91,8 @@ impl Consumer {
             owned: Vec::new(),
             membership: None,
             ends: BTreeMap::new(),
+            pace: binding.max_rate.map(Pace::new),
+            is_reading: false,
         })
     }
 
@@ -87,23 +101,20 @@ impl Consumer {
         if self.waiting_since.is_some_and(|since| since.elapsed() > JOIN_LIMIT) {
             self.join_anew()?;
         }
+        if self.pace.as_mut().is_some_and(Pace::renew) && self.is_reading {
+            self.start()?;
+        }
         Ok(match self.reader.read(timeout, batch)? {
             Read::Nothing => Polled::Nothing,
             Read::Records { next } => {
-                let topic = batch.topic.as_deref().unwrap_or_default();
-                let Some(lane) = self.advance(topic, batch.partition, next) else {
-                    return Ok(Polled::Nothing);
-                };
-                if let Some(end) = self.ends.get(&lane).filter(|end| next > **end) {
-                    batch.truncate(
-                        batch.iter().take_while(|message| message.origin.offset < *end).count(),
-                    );
-                }
-                Polled::Records(lane)
+                let topic = batch.topic.clone().unwrap_or_default();
+                self.admit(&topic, batch.partition, next, batch)?
+                    .map_or(Polled::Nothing, Polled::Records)
             }
             // This steps over transaction markers, so that a group that has read all shows no lag.
             Read::End { topic, partition, next } => {
-                self.advance(&topic, partition, next);
+                batch.clear();
+                self.admit(&topic, partition, next, batch)?;
                 Polled::Nothing
             }
             Read::Assigned(partitions) => {
@@ -118,6 +129,7 @@ impl Consumer {
                         next: 0,
                         note: String::new(),
                         committed: None,
+                        missed: 0,
                     }
                 };
                 self.owned = partitions.into_iter().map(own).collect();
@@ -136,22 +148,46 @@ impl Consumer {
                 self.group,
                 JOIN_LIMIT.as_secs()
             );
-            self.reader = Reader::open(
-                &self.cluster,
-                self.cluster.consumer_config().set("group.id", &self.group),
-            )?;
+            self.reader = open_member(&self.cluster, &self.group)?;
             self.subscribed.forget();
         }
         Ok(())
     }
 
-    fn advance(&mut self, topic: &str, partition: i32, next: i64) -> Option<i64> {
-        let owned = self
-            .owned
-            .iter_mut()
-            .find(|owned| owned.partition == partition && *owned.topic == *topic)?;
-        owned.next = self.ends.get(&owned.lane).map_or(next, |end| next.min(*end).max(owned.next));
-        Some(owned.lane)
+    /// Cuts `batch`, which reaches up to `next`, to what its lane may give, and moves the lane on.
+    fn admit(
+        &mut self,
+        topic: &str,
+        partition: i32,
+        mut next: i64,
+        batch: &mut Batch,
+    ) -> Result<Option<i64>> {
+        let Some(owned) = self.owned.iter_mut().find(|owned| owned.place() == (topic, partition))
+        else {
+            return Ok(None);
+        };
+        let allowance = self.pace.as_ref().map_or(usize::MAX, |pace| pace.allowance(owned.lane));
+        if allowance == 0 {
+            return Ok(None);
+        }
+        if let Some(first_over) = batch.iter_from(allowance).next() {
+            next = first_over.origin.offset;
+        }
+        batch.truncate(allowance);
+        if let Some(&end) = self.ends.get(&owned.lane).filter(|end| next > **end) {
+            batch.truncate(batch.iter().take_while(|message| message.origin.offset < end).count());
+            next = end.max(owned.next);
+        }
+        owned.next = next;
+        if self.pace.as_mut().is_some_and(|pace| pace.take(owned.lane, batch.len())) {
+            let list = offset_list([(topic, partition, Offset::Invalid)].into_iter())?;
+            self.reader
+                .native
+                .client
+                .pause(&list)
+                .map_err(|error| Error::of("pause reading", &error))?;
+        }
+        Ok(Some(owned.lane))
     }
 
     pub fn owned(&self) -> &[Owned] {
@@ -181,17 +217,10 @@ impl Consumer {
             let is_reset =
                 self.rewound.as_ref().is_some_and(|rewound| !rewound.contains(&owned.lane));
             owned.committed = element.offset().to_raw().filter(|offset| *offset >= 0 && !is_reset);
-            owned.next = owned.committed.unwrap_or(0);
+
             owned.note = element.metadata().into();
         }
-        let edge = if self.start == Start::Latest { Offset::End } else { Offset::Beginning };
-        let new = self.owned.iter().filter(|owned| owned.committed.is_none());
-        let starts = list_offsets(client, new.map(|owned| (&*owned.topic, owned.partition)), edge)?;
-        for (owned, start) in
-            self.owned.iter_mut().filter(|owned| owned.committed.is_none()).zip(starts)
-        {
-            owned.next = start;
-        }
+        self.find_starts()?;
         self.subscribed
             .topics
             .iter()
@@ -199,19 +228,54 @@ impl Consumer {
             .sum()
     }
 
+    /// Moves each partition that has no offset to the start, and each other one into its log.
+    fn find_starts(&mut self) -> Result<()> {
+        let offsets =
+            |client, place| list_offsets(client, self.owned.iter().map(Owned::place), place);
+        let probe = self.cluster.probe();
+        let logs = offsets(probe, Start::Earliest)?.into_iter().zip(offsets(probe, Start::Latest)?);
+        let has_new = self.owned.iter().any(|owned| owned.committed.is_none());
+        let starts =
+            if has_new { offsets(&self.reader.native.client, self.start)? } else { Vec::new() };
+        for (index, (owned, (first, end))) in self.owned.iter_mut().zip(logs).enumerate() {
+            owned.missed = owned.committed.map_or(0, |committed| (first - committed).max(0));
+            owned.next = match owned.committed {
+                None => starts[index],
+                Some(committed) if committed > end => {
+                    tracing::warn!(
+                        "{}-{} ends at {end}, before the committed offset {committed}; reading it from its start",
+                        owned.topic,
+                        owned.partition
+                    );
+                    first
+                }
+                Some(committed) => committed.max(first),
+            };
+        }
+        Ok(())
+    }
+
     /// Reads each owned partition from its `next`.
     pub fn start(&mut self) -> Result<()> {
         let offsets = self.list(|owned| Offset::Offset(owned.next))?;
-        self.assign(&offsets)
+        self.assign(&offsets)?;
+        self.is_reading = true;
+        if self.pace.is_some() {
+            let resumed = self.reader.native.client.resume(&offsets);
+            resumed.map_err(|error| Error::of("resume reading", &error))?;
+        }
+        Ok(())
     }
 
     /// Stops reading, and drops what was fetched. The partitions stay owned.
     pub fn halt(&mut self) -> Result<()> {
+        self.is_reading = false;
         self.assign(&TopicPartitionList::new())
     }
 
     pub fn release(&mut self) -> Result<()> {
         self.owned.clear();
+        self.is_reading = false;
         self.waiting_since = Some(Instant::now());
         self.membership = None;
         self.reader
@@ -241,8 +305,9 @@ impl Consumer {
     /// be old; a partition that an open transaction holds up is not among them.
     pub fn caught_up_lanes(&self) -> Vec<i64> {
         let asked: Vec<_> = self.owned.iter().filter(|owned| self.lag(owned) == Some(0)).collect();
-        let partitions = asked.iter().map(|owned| (&*owned.topic, owned.partition));
-        let ends = list_offsets(self.cluster.probe(), partitions, Offset::End).unwrap_or_default();
+        let partitions = asked.iter().map(|owned| owned.place());
+        let ends =
+            list_offsets(self.cluster.probe(), partitions, Start::Latest).unwrap_or_default();
         asked
             .iter()
             .zip(ends)
@@ -258,8 +323,8 @@ impl Consumer {
             Vec::from_iter(self.owned.iter().filter(|owned| !self.ends.contains_key(&owned.lane)));
         let ends = list_offsets(
             self.cluster.probe(),
-            new.iter().map(|owned| (&*owned.topic, owned.partition)),
-            Offset::End,
+            new.iter().map(|owned| owned.place()),
+            Start::Latest,
         )?;
         self.ends.extend(new.iter().map(|owned| owned.lane).zip(ends));
         Ok(self
@@ -316,4 +381,12 @@ impl Consumer {
     fn list(&self, offset: impl Fn(&Owned) -> Offset) -> Result<TopicPartitionList> {
         offset_list(self.owned.iter().map(|owned| (&*owned.topic, owned.partition, offset(owned))))
     }
+}
+
+fn open_member(cluster: &Cluster, group: &str) -> Result<Reader> {
+    // Left to itself, librdkafka would step over deleted records.
+    Reader::open(
+        cluster,
+        cluster.consumer_config().set("group.id", group).set("auto.offset.reset", "error"),
+    )
 }

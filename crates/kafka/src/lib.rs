@@ -3,6 +3,7 @@
 //! Calls here block. They wait for a broker that is away, and give signs of life meanwhile
 //! through the [`Cluster`]'s [`Watch`].
 
+mod bootstrap;
 mod cluster;
 mod complaints;
 mod consumer;
@@ -11,6 +12,8 @@ mod detached;
 mod error;
 #[allow(unsafe_code, reason = "the boundary to librdkafka")]
 mod native;
+mod offsets;
+mod pace;
 mod producer;
 mod reader;
 mod scan;

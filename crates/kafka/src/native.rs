@@ -306,6 +306,12 @@ pub fn flush<C: ClientContext>(producer: &Client<C>, timeout: Duration) -> bool 
     }
 }
 
+pub fn add_brokers<C: ClientContext>(client: &Client<C>, brokers: &str) {
+    let Ok(brokers) = CString::new(brokers) else { return };
+    // SAFETY: the client is alive, and copies the list.
+    unsafe { sys::rd_kafka_brokers_add(client.native_ptr(), brokers.as_ptr()) };
+}
+
 fn millis(timeout: Duration) -> c_int {
     timeout.as_micros().div_ceil(1000).try_into().unwrap_or(c_int::MAX)
 }

@@ -9,6 +9,7 @@ use rdkafka::message::DeliveryResult;
 use rdkafka::producer::{Producer as _, ProducerContext, PurgeConfig};
 use rdkafka::{ClientContext, Message as _};
 
+use crate::bootstrap::Reminder;
 use crate::cluster::{PROBE_TOPIC, REQUEST_TIMEOUT};
 use crate::complaints::Complaints;
 use crate::detached::Detached;
@@ -72,6 +73,11 @@ impl ProducerContext for Context {
             }
         }
     }
+}
+
+struct Wait {
+    reminder: Reminder,
+    stopping_since: Option<Instant>,
 }
 
 /// An idempotent producer, which for exactly-once delivery writes in transactions.
@@ -139,7 +145,9 @@ impl Producer {
                 "exactly-once delivery needs Kafka transactions, and the cluster cannot give them: {reason}. Mend that, or set --delivery=at-least-once"
             ))
         };
+        let mut reminder = Reminder::new();
         self.cluster.persist(|| {
+            reminder.tick(&self.cluster, self.native.client.client());
             let Err(error) = self.native.client.init_transactions(REQUEST_TIMEOUT) else {
                 return Ok(());
             };
@@ -196,13 +204,13 @@ impl Producer {
             self.flush()?;
         }
         self.window.add(message);
-        let mut stopping_since = None;
+        let mut wait = None;
         loop {
             match self.native.send(topic, partition, message, tag) {
                 Ok(()) => return Ok(()),
                 Err(Code::QueueFull) => {
                     native::flush(self.native.client.client(), Duration::from_millis(1));
-                    self.keep_waiting(&mut stopping_since)?;
+                    self.keep_waiting(&mut wait)?;
                 }
                 Err(code) => {
                     self.check_deliveries()?;
@@ -226,9 +234,9 @@ impl Producer {
     /// Waits until the broker has acknowledged all that was sent.
     fn flush(&mut self) -> Result<()> {
         self.window.clear();
-        let mut stopping_since = None;
+        let mut wait = None;
         while !native::flush(self.native.client.client(), Duration::from_millis(250)) {
-            self.keep_waiting(&mut stopping_since)?;
+            self.keep_waiting(&mut wait)?;
         }
         self.check_deliveries()
     }
@@ -279,16 +287,19 @@ impl Producer {
 
     /// A call that timed out goes on in the background, and calling again takes it up.
     fn commit_transaction(&self) -> Result<()> {
-        let mut stopping_since = None;
+        let mut wait = None;
         loop {
             match self.native.client.commit_transaction(REQUEST_TIMEOUT) {
-                Err(error) if is_retriable(&error) => self.keep_waiting(&mut stopping_since)?,
+                Err(error) if is_retriable(&error) => self.keep_waiting(&mut wait)?,
                 result => return result.map_err(|error| Error::of("commit a transaction", &error)),
             }
         }
     }
 
-    fn keep_waiting(&self, stopping_since: &mut Option<Instant>) -> Result<()> {
+    fn keep_waiting(&self, wait: &mut Option<Wait>) -> Result<()> {
+        let Wait { reminder, stopping_since } =
+            wait.get_or_insert_with(|| Wait { reminder: Reminder::new(), stopping_since: None });
+        reminder.tick(&self.cluster, self.native.client.client());
         if self.cluster.is_stopping()
             && stopping_since.get_or_insert_with(Instant::now).elapsed() > DRAIN_LIMIT
         {

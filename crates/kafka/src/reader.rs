@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use ferroflow_message::Batch;
 use rdkafka::ClientConfig;
+use rdkafka::consumer::Consumer;
 use rdkafka::error::RDKafkaErrorCode as Code;
 
+use crate::bootstrap::remind;
 use crate::complaints::Complaints;
 use crate::detached::Detached;
 use crate::native::{Event, NativeConsumer};
@@ -28,7 +30,8 @@ pub(crate) enum Read {
 
 pub(crate) struct Reader {
     pub native: Detached<NativeConsumer<Complaints>>,
-    complaints: Complaints,
+    cluster: Cluster,
+    past_outages: u64,
     /// The event that ended the last batch. If it is a record, `ahead` holds it.
     deferred: Option<Result<Read>>,
     ahead: Batch,
@@ -36,14 +39,14 @@ pub(crate) struct Reader {
 
 impl Reader {
     pub fn open(cluster: &Cluster, config: &ClientConfig) -> Result<Self> {
-        let complaints = cluster.complaints();
-        let client = config.create_with_context(complaints.clone());
+        let client = config.create_with_context(cluster.complaints());
         let client = client.map_err(|error| Error::of("set up the Kafka consumer", &error))?;
         let native =
             NativeConsumer::new(client).ok_or(Error::Fatal("a consumer needs a group".into()))?;
         Ok(Self {
             native: Detached::new(native),
-            complaints,
+            cluster: cluster.clone(),
+            past_outages: cluster.past_outages(),
             deferred: None,
             ahead: Batch::default(),
         })
@@ -56,6 +59,10 @@ impl Reader {
 
     /// Waits up to `timeout` for an event, and then takes only the records that are at hand.
     pub fn read(&mut self, timeout: Duration, batch: &mut Batch) -> Result<Read> {
+        if self.past_outages != self.cluster.past_outages() {
+            self.past_outages = self.cluster.past_outages();
+            remind(&self.cluster, self.native.client.client());
+        }
         batch.clear();
         let mut last = None;
         match self.deferred.take() {
@@ -97,8 +104,10 @@ impl Reader {
                         Error::Transient(reason) if code == Code::Fatal => {
                             Some(Err(Error::Fatal(reason)))
                         }
+                        // The offset has fallen off the log. Claiming it again tells how far.
+                        transient if code == Code::AutoOffsetReset => Some(Err(transient)),
                         Error::Transient(_) => {
-                            self.complaints.note(reason);
+                            self.cluster.complaints().note(reason);
                             None
                         }
                         fatal => Some(Err(fatal)),

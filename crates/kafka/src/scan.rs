@@ -8,9 +8,10 @@ use ferroflow_message::{Batch, Message};
 use rdkafka::Offset;
 use rdkafka::consumer::Consumer as _;
 
-use crate::cluster::{REQUEST_TIMEOUT, list_offsets, offset_list};
+use crate::cluster::REQUEST_TIMEOUT;
+use crate::offsets::{list_offsets, offset_list};
 use crate::reader::{Read, Reader};
-use crate::{Cluster, Error, Producer, Result, Topic};
+use crate::{Cluster, Error, Producer, Result, Start, Topic};
 
 /// Reads the committed records of a topic's partitions, up to where they ended when it began.
 pub struct Scan {
@@ -32,7 +33,7 @@ impl Scan {
         let edge = |edge| {
             list_offsets(cluster.probe(), from.keys().map(|partition| (topic, *partition)), edge)
         };
-        let ranges = edge(Offset::Beginning)?.into_iter().zip(edge(Offset::End)?);
+        let ranges = edge(Start::Earliest)?.into_iter().zip(edge(Start::Latest)?);
         let progress: BTreeMap<_, _> = from
             .iter()
             .zip(ranges)
@@ -89,25 +90,6 @@ impl Scan {
 }
 
 impl Cluster {
-    /// For each partition, the group's committed offset, or 0. `None` if there is no such topic.
-    pub fn group_offsets(&self, group: &str, topic: &str) -> Result<Option<BTreeMap<i32, i64>>> {
-        let Some(count) = self.persist(|| self.partition_count(topic))? else { return Ok(None) };
-        let reader = Reader::open(self, self.consumer_config().set("group.id", group))?;
-        self.persist(|| {
-            let partitions = offset_list(
-                (0..count as i32).map(|partition| (topic, partition, Offset::Invalid)),
-            )?;
-            let stored = reader.native.client.committed_offsets(partitions, REQUEST_TIMEOUT);
-            let stored = stored.map_err(|error| {
-                Error::of(format!("read the offsets of group `{group}`"), &error)
-            })?;
-            let offsets = stored.elements().into_iter().map(|element| {
-                (element.partition(), element.offset().to_raw().unwrap_or(0).max(0))
-            });
-            Ok(Some(offsets.collect()))
-        })
-    }
-
     /// Visits the topic's committed records from the given offsets on, until told to stop.
     pub fn scan(
         &self,

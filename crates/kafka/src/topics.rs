@@ -13,9 +13,10 @@ use rdkafka::admin::{
 use rdkafka::consumer::Consumer;
 use rdkafka::error::RDKafkaErrorCode as Code;
 
-use crate::cluster::{REQUEST_TIMEOUT, offset_list};
+use crate::cluster::REQUEST_TIMEOUT;
 use crate::complaints::Complaints;
 use crate::detached::Detached;
+use crate::offsets::offset_list;
 use crate::{Cluster, Error, Result, TopicOptions};
 
 /// The broker's default for `max.message.bytes`.
@@ -241,6 +242,19 @@ impl Admin {
     fn config(&self, resource: ResourceSpecifier<'_>) -> Result<Option<ConfigResource>> {
         let results = block_on(self.client.describe_configs([&resource], &self.options));
         Ok(results.map_err(|error| Error::of("read settings", &error))?.pop().and_then(Result::ok))
+    }
+
+    /// Ends once the topic has gone, and with it every group's offsets for it.
+    pub fn delete(&self, name: &str) -> Result<()> {
+        let action = || format!("delete topic `{name}`");
+        let results = block_on(self.client.delete_topics(&[name], &self.options));
+        if let Some(Err((_, code))) = results.map_err(|error| Error::of(action(), &error))?.pop() {
+            return Err(Error::coded(action(), code, code));
+        }
+        self.cluster.persist(|| match self.cluster.partition_count(name)? {
+            Some(_) => Err(Error::Transient(format!("topic `{name}` has not gone yet"))),
+            None => Ok(()),
+        })
     }
 
     /// Deletes each partition's records before the given offset.

@@ -29,6 +29,14 @@ pub fn duration_in_seconds(text: &str) -> Result<Duration, String> {
     duration_with_default_unit(text, "s")
 }
 
+/// As [`duration`], where a bare number could be taken for seconds or for milliseconds.
+pub fn duration_with_unit(text: &str) -> Result<Duration, String> {
+    match text.trim().parse::<u64>() {
+        Ok(number @ 1..) => Err(format!("give a unit, as in {number}s")),
+        _ => duration(text),
+    }
+}
+
 /// A number of bytes, or of `KB`, `MB`, `GB` or `TB` in powers of 1024, in any case.
 pub fn data_size(text: &str) -> Result<usize, String> {
     let expected = "expected a whole number with B, KB, MB, GB or TB, such as 512KB";

@@ -1,7 +1,7 @@
 //! Connects a plan's segments to their inputs, and runs each on a thread.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+
 use std::sync::mpsc::Receiver;
 
 use ferroflow_app::Submission;
@@ -16,7 +16,9 @@ use crate::options::Delivery;
 use crate::plan::{Flow, PlannedStep, replay_group};
 use crate::polling::Lease;
 use crate::provision::{Provisioner, StateTopics};
-use crate::segment::{Changelog, Connection, CursorKeeper, CursorTopic, Finished, InletLoop, Segment, TopicLoop};
+use crate::segment::{
+    Changelog, Connection, CursorKeeper, CursorTopic, InletLoop, Segment, TopicLoop, Writers,
+};
 
 /// What feeds the first segment.
 pub enum Feed {
@@ -86,13 +88,16 @@ impl Assembly {
             (_, Some(group)) => group.clone(),
             (_, None) => format!("anonymous.{}", uuid::Uuid::new_v4()),
         };
+        // For each segment of a chain, and for what follows the last. The outside has no end,
+        // unless the run is to stop where the input now does.
+        let mut writers = vec![Writers::new((!self.flow.is_once).into())];
+        writers.extend(chains[0].drafts.iter().map(|_| Writers::new(chains.len())));
         let mut loops = Vec::new();
         for Chain { drafts, mut directory, mut source_meter, mut cursor_topic } in chains {
             let own_topics = Vec::from_iter(
                 drafts.iter().flat_map(|draft| &draft.topics).map(|topic| topic.name.to_string()),
             );
-            let mut upstream = Finished::new(self.flow.is_replay.into());
-            for Draft { stages, topics, state } in drafts {
+            for (depth, Draft { stages, topics, state }) in drafts.into_iter().enumerate() {
                 let pulse = self.health.pulse();
                 let cluster =
                     self.health.cluster.get().map(|cluster| cluster.watched_by(pulse.clone()));
@@ -105,41 +110,54 @@ impl Assembly {
                 let shuffle = state
                     .as_ref()
                     .map(|state| self.flow.binding.of_whole_topic(&state.shuffle.name));
-                let run: Loop =
-                    match (queue.take(), shuffle.as_ref().or(input.as_ref()).zip(cluster.clone())) {
-                        (Some((queue, leases)), _) => {
-                            let home = cursor_topic.take().zip(cluster);
-                            let home = home.map(|(topic, cluster)| self.join_pollers(topic, cluster)).transpose()?;
-                            let cursor = self.flow.cursor.clone().map(|name| CursorKeeper {
-                                step: first_step.clone(), name, leases, granted: 0, home,
-                            });
-                            let (source_meter, directory, flushes) =
-                                (source_meter.take(), directory.take(), self.flow.flushes);
-                            Box::new(move || {
-                                InletLoop { segment, queue, source_meter, directory, cursor, flushes }.run()
-                            })
-                        }
-                        (None, Some((binding, cluster))) => {
-                            let consumer =
-                                Consumer::join(&cluster, binding, &group, own_topics.clone())?;
-                            let changelog = state.map(|StateTopics { changelog, shuffle }| {
-                                Changelog::new(cluster, group.clone(), changelog, shuffle)
-                            });
-                            let topic_loop = TopicLoop::new(
-                                segment,
-                                consumer,
-                                changelog,
-                                upstream,
-                                self.metrics.lag(&binding.destination()),
-                            );
-                            Box::new(move || topic_loop.run())
-                        }
-                        (None, None) => return Err(Halt::Fatal("a topic needs a broker".into())),
-                    };
-                upstream = Finished::default();
-                let (finished, health) = (upstream.clone(), self.health.clone());
+                let run: Loop = match (
+                    queue.take(),
+                    shuffle.as_ref().or(input.as_ref()).zip(cluster.clone()),
+                ) {
+                    (Some((queue, leases)), _) => {
+                        let home = cursor_topic.take().zip(cluster);
+                        let home = home
+                            .map(|(topic, cluster)| self.join_pollers(topic, cluster))
+                            .transpose()?;
+                        let cursor = self.flow.cursor.clone().map(|name| CursorKeeper {
+                            step: first_step.clone(),
+                            name,
+                            leases,
+                            granted: 0,
+                            home,
+                        });
+                        let (source_meter, directory, flushes) =
+                            (source_meter.take(), directory.take(), self.flow.flushes);
+                        Box::new(move || {
+                            InletLoop { segment, queue, source_meter, directory, cursor, flushes }
+                                .run()
+                        })
+                    }
+                    (None, Some((binding, cluster))) => {
+                        let consumer =
+                            Consumer::join(&cluster, binding, &group, own_topics.clone())?;
+                        let changelog = state.map(|StateTopics { changelog, shuffle }| {
+                            Changelog::new(cluster, group.clone(), changelog, shuffle)
+                        });
+                        let topic_loop = TopicLoop::new(
+                            segment,
+                            consumer,
+                            changelog,
+                            writers[depth].clone(),
+                            self.flow.flushes,
+                            self.metrics.input(&binding.destination()),
+                        );
+                        Box::new(move || topic_loop.run())
+                    }
+                    (None, None) => return Err(Halt::Fatal("a topic needs a broker".into())),
+                };
+                let (own, health) = (writers[depth + 1].clone(), self.health.clone());
                 loops.push(Box::new(move || {
-                    run().map(|()| finished.store(!health.is_stopping(), Ordering::Release))
+                    run().inspect(|()| {
+                        if !health.is_stopping() {
+                            own.note_finished()
+                        }
+                    })
                 }) as Loop);
             }
         }

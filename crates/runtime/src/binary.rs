@@ -15,7 +15,7 @@ pub fn main(app: &'static App) -> ExitCode {
         std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned()).collect();
     let asks = |flags: [&str; 2]| args.iter().any(|arg| flags.contains(&arg.as_str()));
     if asks(["--help", "-h"]) {
-        let engine = describe_options(&[STEP_GROUPS, STREAM_GROUPS].concat());
+        let engine = describe_options(&[&STEP_GROUPS[..], &STREAM_GROUPS].concat());
         let (binary, own) = (app.binary(), describe_options(&[&app.options]));
         return crate::process::print(&format!(
             "{}\n\nUsage: {binary} [--property=value ...]\n\nOptions:\n{own}\nOptions of every app:\n{engine}\n\

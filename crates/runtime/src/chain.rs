@@ -160,7 +160,8 @@ impl ChainBuilder<'_> {
 
     /// Opens `--state-dir`, if it is the home of any of the steps' state.
     fn open_directory(&self, steps: &[PlannedStep]) -> Result<Option<Directory>> {
-        let is_home = self.provisioner.is_none() && steps.iter().any(|step| step.logic.keeps_state(self.flow));
+        let is_home = self.provisioner.is_none()
+            && steps.iter().any(|step| step.logic.keeps_state(self.flow));
         let Some(path) = self.flow.state_dir.as_ref().filter(|_| is_home) else { return Ok(None) };
         let cache_bytes = |step: &PlannedStep| match &step.logic {
             Logic::Keyed { keeper, .. } => keeper.state_spec().options.max_memory / 2,

@@ -22,6 +22,7 @@ mod plan;
 mod polling;
 mod process;
 mod provision;
+mod reset;
 mod segment;
 mod stages;
 mod stdin;
@@ -31,9 +32,10 @@ pub use binary::main;
 pub use dead_letters::list as list_dead_letters;
 pub use halt::Halt;
 pub use help::describe_options;
-pub use options::{RUN, STEP_GROUPS, STREAM_GROUPS, STREAM_NAME};
+pub use options::{RUN, SERVER, STEP_GROUPS, STREAM_GROUPS, STREAM_NAME};
 pub use plan::{Definition, Plan, StepDefinition};
 pub use process::{print, refuse, run};
+pub use reset::Reset;
 
 /// This replaces `malloc` too: librdkafka allocates several times for each record.
 #[global_allocator]

@@ -1,20 +1,23 @@
 //! The engine's own options.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use ferroflow_kafka::Start;
 use ferroflow_properties::Group;
 
 pub const STREAM_NAME: &str = "spring.cloud.dataflow.stream.name";
 pub const APP_LABEL: &str = "spring.cloud.dataflow.stream.app.label";
 
 pub const STEP: Group = Group::of::<StepOptions>(&["ferroflow"]);
+pub const INPUT: Group = Group::of::<InputOptions>(&["ferroflow"]);
 pub const SERVER: Group = Group::of::<ServerOptions>(&["server"]).shared();
 pub const STREAM: Group = Group::of::<StreamOptions>(&["ferroflow"]);
 /// What only `ferroflow run` takes.
 pub const RUN: Group = Group::of::<RunOptions>(&["ferroflow"]);
 
 /// What any app of a stream takes besides its own options.
-pub const STEP_GROUPS: [&Group; 2] = [&STEP, &SERVER];
+pub const STEP_GROUPS: [&Group; 3] = [&STEP, &INPUT, &SERVER];
 /// What a process takes once.
 pub const STREAM_GROUPS: [&Group; 2] = [&STREAM, &ferroflow_kafka::BINDER];
 
@@ -40,6 +43,29 @@ pub struct StepOptions {
     /// The content type that outputs are labelled with. By default, they keep their input's.
     #[arg(long)]
     pub output_type: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Trigger {
+    Continuous,
+    Once,
+}
+
+/// In one process, these count for the stream's own input.
+#[derive(PartialEq, Eq, clap::Args)]
+pub struct InputOptions {
+    /// `once` processes what the input holds at the start, commits and exits. A source polls once.
+    #[arg(long, value_enum, default_value = "continuous")]
+    pub trigger: Trigger,
+
+    /// Where a group with no offsets begins to read: `earliest`, `latest`, or a date such as
+    /// 2026-01-21 08:30. By default, `earliest`, or for an anonymous group `latest`.
+    #[arg(long, value_parser = Start::parse)]
+    pub start_from: Option<Start>,
+
+    /// The most records to read from each input partition in a second.
+    #[arg(long)]
+    pub max_rate_per_partition: Option<NonZeroUsize>,
 }
 
 #[derive(clap::Args)]

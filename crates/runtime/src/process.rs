@@ -91,7 +91,9 @@ async fn supervise(plan: Plan) -> Result<()> {
     let ((inlet, queue), (granter, leases)) = (Inlet::open(), watch::channel(None));
     let (feed, source) = match plan.input {
         Input::Source(source) => (Feed::Inlet(queue, granter), Some(source.start(inlet.clone()))),
-        Input::Stdin { whole } => (Feed::Inlet(queue, granter), Some(stdin::start(inlet.clone(), whole))),
+        Input::Stdin { whole } => {
+            (Feed::Inlet(queue, granter), Some(stdin::start(inlet.clone(), whole)))
+        }
         Input::Topics(binding) => (Feed::Topics(binding), None),
     };
     let (mut routes, mut tasks) = (actuator.clone(), JoinSet::new());

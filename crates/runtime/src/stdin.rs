@@ -53,7 +53,9 @@ fn read(inlet: &Inlet, whole: bool) -> Result<()> {
         };
         // With no whole line at hand the next read may block, as under `tail -f`.
         if !batch.is_empty() && (!goes_on || batch.is_full() || !input.buffer().contains(&b'\n')) {
-            let Ok(receipt) = block_on(inlet.submit(std::mem::take(&mut batch), None)) else { break };
+            let Ok(receipt) = block_on(inlet.submit(std::mem::take(&mut batch), None)) else {
+                break;
+            };
             receipts.push_back(receipt);
             while receipts.pop_front_if(|receipt| !receipt.is_empty()).is_some() {}
         }

@@ -26,16 +26,18 @@ impl Cells {
         let timer = |entry: &Option<Cell>| Some(Timer { due: entry.as_ref()?.due()?, cell: key });
         let size =
             |entry: &Option<Cell>| OVERHEAD + entry.as_ref().map_or(0, |cell| cell.stored().len());
-        if let Some(old) = self.entries.remove(&key) {
-            self.bytes -= size(&old);
-            if let Some(timer) = timer(&old) {
-                self.timers.remove(&timer);
-            }
-        }
-        if entry.is_some() || shadows_disk {
+        let (new_timer, is_kept) = (timer(&entry), entry.is_some() || shadows_disk);
+        let old = if is_kept {
             self.bytes += size(&entry);
-            self.timers.extend(timer(&entry));
-            self.entries.insert(key, entry);
+            self.entries.insert(key, entry)
+        } else {
+            self.entries.remove(&key)
+        };
+        self.bytes -= old.as_ref().map_or(0, size);
+        let old_timer = old.as_ref().and_then(timer);
+        if old_timer != new_timer {
+            old_timer.inspect(|timer| _ = self.timers.remove(timer));
+            self.timers.extend(new_timer);
         }
     }
 

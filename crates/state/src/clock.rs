@@ -93,6 +93,11 @@ impl Clock {
         busiest.filter(|_| self.lanes.len() >= self.lane_count).unwrap_or(Activity::Active)
     }
 
+    /// The highest time that the lane is known to have reached.
+    pub fn lane_time(&self, lane: Lane) -> Millis {
+        self.lanes.get(&lane).map_or(Millis::MIN, |known| known.time)
+    }
+
     pub fn set_lane_count(&mut self, count: usize) {
         if count < self.lanes.len() {
             // The input was created anew: a lane that is gone must not hold time back.
@@ -117,7 +122,7 @@ impl Clock {
 
     /// Takes in a lane's progress, which came with records or without.
     pub fn observe(&mut self, lane: Lane, progress: Progress, with_records: bool) {
-        let known = self.lanes.get(&lane).map_or(Millis::MIN, |known| known.time);
+        let known = self.lane_time(lane);
         if with_records || progress.time > known {
             self.last_record_at = self.last_record_at.max(progress.at);
         }

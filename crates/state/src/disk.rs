@@ -81,7 +81,11 @@ impl Directory {
     }
 
     /// Writes `note` and the changes of all `stores` at once, and syncs them.
-    pub fn commit<'a>(&self, stores: impl IntoIterator<Item = &'a mut Store>, note: Option<Note<'_>>) -> Result<()> {
+    pub fn commit<'a>(
+        &self,
+        stores: impl IntoIterator<Item = &'a mut Store>,
+        note: Option<Note<'_>>,
+    ) -> Result<()> {
         let mut batch = self.database.batch().durability(Some(PersistMode::SyncData));
         for partition in stores.into_iter().flat_map(Store::partitions) {
             partition.1.write_through(&mut batch)?;
@@ -111,6 +115,11 @@ impl Directory {
             unread: Some(first_timer()),
             spent: Vec::new(),
         })
+    }
+
+    pub fn remove(&self, state: &str) -> Result<()> {
+        self.delete(self.tier(state)?)?;
+        Ok(self.database.persist(PersistMode::SyncAll)?)
     }
 
     pub(crate) fn delete(&self, tier: DiskTier) -> Result<()> {

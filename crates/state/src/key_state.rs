@@ -13,8 +13,15 @@ pub struct KeyState<'a> {
 }
 
 impl<'a> KeyState<'a> {
+    /// A due time for a timer that fires before the next commit, wherever stream time stands.
+    pub const AT_COMMIT: Millis = Millis::MIN;
+
     pub(crate) fn new(partition: &'a mut Partition, digest: Digest) -> Result<Self> {
         Ok(Self { stored_mark: partition.mark(digest)?, partition, digest })
+    }
+
+    pub fn stream_time(&self) -> Millis {
+        self.partition.stream_time()
     }
 
     /// The key's mark, until stream time has passed it by the processor's retention.

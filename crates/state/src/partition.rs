@@ -18,6 +18,7 @@ const SWEEP_STEP: usize = 16 << 10;
 pub struct Fired {
     pub digest: Digest,
     pub slot: i64,
+    pub due: Millis,
     pub value: Bytes,
 }
 
@@ -98,6 +99,15 @@ impl Partition {
         &mut self.summary.clock
     }
 
+    pub fn stream_time(&self) -> Millis {
+        self.summary.clock.stream_time()
+    }
+
+    /// How many cells the open transaction has touched.
+    pub fn changed_cells(&self) -> usize {
+        self.changed_cells.len()
+    }
+
     pub fn position(&self) -> i64 {
         self.summary.position
     }
@@ -113,13 +123,13 @@ impl Partition {
     /// Removes and returns the cell with the earliest timer, if that is due before `time`.
     pub fn fire(&mut self, time: Millis) -> Result<Option<Fired>> {
         let timers = [self.cells.first_timer(), self.first_disk_timer(time)?];
-        let Some(Timer { cell: key, .. }) =
+        let Some(Timer { cell: key, due }) =
             timers.into_iter().flatten().min().filter(|timer| timer.due < time)
         else {
             return Ok(None);
         };
         let cell = self.change_cell(key, None)?;
-        Ok(cell.map(|cell| Fired { digest: key.digest, slot: key.slot, value: cell.value() }))
+        Ok(cell.map(|cell| Fired { digest: key.digest, slot: key.slot, due, value: cell.value() }))
     }
 
     fn first_disk_timer(&mut self, before: Millis) -> Result<Option<Timer>> {
@@ -186,8 +196,7 @@ impl Partition {
 
     /// Marks before this time have expired.
     pub(crate) fn horizon(&self) -> Millis {
-        let stream_time = self.summary.clock.stream_time();
-        self.retention.map_or(Millis::MIN, |retention| stream_time.saturating_sub(retention))
+        self.retention.map_or(Millis::MIN, |retention| self.stream_time().saturating_sub(retention))
     }
 
     pub(crate) fn mark(&self, digest: Digest) -> Result<Option<Millis>> {

@@ -80,6 +80,13 @@ impl Newsroom {
             &title[..title.len() - 1],
             format_time(batch, "%Y%m%dT%H%M%SZ"),
         );
-        Article { url, batch, visible_at: batch, language: language.into(), country: country.into(), json }
+        Article {
+            url,
+            batch,
+            visible_at: batch,
+            language: language.into(),
+            country: country.into(),
+            json,
+        }
     }
 }

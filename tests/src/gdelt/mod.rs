@@ -72,15 +72,19 @@ impl Gdelt {
             requests: Vec::new(),
             random: fastrand::Rng::with_seed(1),
         }));
-        let gdelt = Self { url: format!("http://{}/doc", server.server_addr()), index: index.clone() };
+        let gdelt =
+            Self { url: format!("http://{}/doc", server.server_addr()), index: index.clone() };
         gdelt.index().publish(articles);
         std::thread::spawn(move || {
             for request in server.incoming_requests() {
-                let agent = request.headers().iter().find(|header| header.field.equiv("user-agent"));
+                let agent =
+                    request.headers().iter().find(|header| header.field.equiv("user-agent"));
                 let user_agent = agent.map(|header| header.value.to_string()).unwrap_or_default();
                 let asked = Request { url: request.url().into(), user_agent, at: Instant::now() };
                 let (status, body) = index.lock().unwrap().answer(asked);
-                request.respond(tiny_http::Response::from_string(body).with_status_code(status)).ok();
+                request
+                    .respond(tiny_http::Response::from_string(body).with_status_code(status))
+                    .ok();
             }
         });
         gdelt
@@ -104,7 +108,8 @@ impl Index {
 
     fn answer(&mut self, request: Request) -> (u16, String) {
         let now = self.now.unwrap_or_else(now_millis);
-        let (search, is_anonymous) = (Search::parse(&request.url, now), request.user_agent.is_empty());
+        let (search, is_anonymous) =
+            (Search::parse(&request.url, now), request.user_agent.is_empty());
         self.requests.push(request);
         if let Some(scripted) = self.script.pop_front() {
             return scripted;

@@ -12,7 +12,8 @@ use crate::support::{assert_mentions, sorted};
 const START: i64 = 1_768_953_600_000;
 
 fn backfill(feed: &Gdelt, end: &str) -> Finished {
-    let finished = ferroflow(&["run", &source(feed, &format!("--start='21 Jan 2026' --end='{end}'"))], "");
+    let finished =
+        ferroflow(&["run", &source(feed, &format!("--start='21 Jan 2026' --end='{end}'"))], "");
     assert_eq!(finished.code, Some(0), "{}", finished.stderr);
     finished
 }
@@ -28,13 +29,17 @@ fn the_start_is_inclusive_the_end_exclusive_and_the_order_by_date() {
     let finished = backfill(&Gdelt::serve(articles.clone()), "2026-01-22 06:00");
     let wanted = articles[8 * 30..(8 + 96 + 24) * 30].iter().map(|article| article.url.clone());
     assert!(emitted(finished.stdout.lines()).into_iter().eq(wanted));
-    assert_mentions(&finished.stderr, &["100%, 3600 articles", "empty three times: none. Gaps: none"]);
+    assert_mentions(
+        &finished.stderr,
+        &["100%, 3600 articles", "empty three times: none. Gaps: none"],
+    );
 }
 
 #[test]
 fn a_window_is_empty_only_after_three_tries_and_is_then_listed() {
     let mut newsroom = Newsroom::new(1);
-    let articles = [newsroom.batch(START + DAY / 2, 3), newsroom.batch(START + 7 * DAY / 2, 3)].concat();
+    let articles =
+        [newsroom.batch(START + DAY / 2, 3), newsroom.batch(START + 7 * DAY / 2, 3)].concat();
     let feed = Gdelt::serve(articles.clone());
     feed.index().script.extend([(200, "{}".into()), (200, "{}".into())]);
     let finished = backfill(&feed, "2026-01-25");
@@ -50,12 +55,14 @@ fn a_batch_over_a_page_is_had_whole_or_is_a_gap() {
         (0, 498, false, true),
         (0, 300, true, false),
         (300, 0, true, true),
-        (1200, 0, false, true),
-        (1200, 700, false, false),
+        (700, 0, false, true),
+        (700, 700, false, false),
     ] {
         let mut newsroom = Newsroom::new(3);
-        let (flood, busy) = (newsroom.flood(START + BATCH, alike), newsroom.batch(START + BATCH, mixed));
-        let others = [newsroom.batch(START, 100), busy, newsroom.batch(START + 2 * BATCH, 249)].concat();
+        let (flood, busy) =
+            (newsroom.flood(START + BATCH, alike), newsroom.batch(START + BATCH, mixed));
+        let others =
+            [newsroom.batch(START, 100), busy, newsroom.batch(START + 2 * BATCH, 249)].concat();
         let feed = Gdelt::serve([&others[..], &flood].concat());
         feed.index().keeps_batch_order = keeps_batch_order;
         let finished = backfill(&feed, "2026-01-22");

@@ -15,10 +15,21 @@ fn refusals_are_retried_ever_more_slowly_and_counted() {
     let articles = Newsroom::new(1).batch(batch_ago(3), 20);
     let feed = Gdelt::serve(articles.clone());
     let odd = [(200, r#"{"articles": [ { "url": "cut"#.into()), (200, "[".repeat(9 << 20))];
-    feed.index().script.extend(odd.into_iter().chain(REFUSALS.map(|(status, text)| (status, text.into()))));
-    let run = Process::start("ferroflow", &["run", &source(&feed, "").replace("=1ms", "=10ms"), "--port=0"]);
+    feed.index()
+        .script
+        .extend(odd.into_iter().chain(REFUSALS.map(|(status, text)| (status, text.into()))));
+    let run = Process::start(
+        "ferroflow",
+        &["run", &source(&feed, "").replace("=1ms", "=10ms"), "--port=0"],
+    );
     eventually("the source has polled again", || feed.index().requests.len() > 11);
-    for (series, count) in [("rate_limit", 2), ("unreadable", 4), ("\"status\"", 1), ("empty_replies", 1), ("articles_total", 20)] {
+    for (series, count) in [
+        ("rate_limit", 2),
+        ("unreadable", 4),
+        ("\"status\"", 1),
+        ("empty_replies", 1),
+        ("articles_total", 20),
+    ] {
         assert_eq!(run.metric(&["ferroflow_gdelt", series]), f64::from(count), "{series}");
     }
     assert_eq!(run.metric(&["newest_article_timestamp"]), articles[0].batch as f64 / 1000.0);
@@ -58,7 +69,10 @@ fn the_query_stays_one_parameter_and_goes_through_a_proxy() {
 #[test]
 fn check_catches_what_the_api_would_reject() {
     for (options, complaint) in [
-        (r#"--query='"f-16" -drone (oil OR "natural gas") domain:a-b.com near20:"a b" tone<-5'"#, ""),
+        (
+            r#"--query='"f-16" -drone (oil OR "natural gas") domain:a-b.com near20:"a b" tone<-5'"#,
+            "",
+        ),
         ("--query='oil OR gas'", "must be in parentheses"),
         ("--query='(oil or gas)'", "only for terms joined by OR"),
         ("--query='(oil OR (gas OR coal))'", "cannot be nested"),
@@ -88,7 +102,10 @@ fn a_state_dir_carries_the_cursor_until_the_query_changes() {
     let feed = Gdelt::serve([newsroom.batch(batch_ago(9), 5), recent.clone()].concat());
     let poll = |query: &str, options: &str| {
         let stream = source(&feed, options).replace("news", query);
-        let finished = ferroflow(&["run", &stream, "--trigger=once", "--state-dir", folder.path().to_str().unwrap()], "");
+        let finished = ferroflow(
+            &["run", &stream, "--trigger=once", "--state-dir", folder.path().to_str().unwrap()],
+            "",
+        );
         assert_eq!(finished.code, Some(0), "{}", finished.stderr);
         sorted(emitted(finished.stdout.lines()))
     };

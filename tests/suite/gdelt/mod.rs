@@ -1,6 +1,7 @@
 mod backfill;
 mod live;
 mod on_kafka;
+mod recipe;
 mod replay;
 mod simulation;
 
@@ -17,7 +18,10 @@ pub fn batch_ago(count: i64) -> i64 {
 
 /// The source, as a stream names it, at a pace that suits a test.
 pub fn source(feed: &Gdelt, options: &str) -> String {
-    format!("gdelt --query=news --url={} --request-interval=1ms --trigger-delay=20ms {options}", feed.url)
+    format!(
+        "gdelt --query=news --url={} --request-interval=1ms --trigger-delay=20ms {options}",
+        feed.url
+    )
 }
 
 fn urls<'a>(articles: impl IntoIterator<Item = &'a Article>) -> Vec<String> {
@@ -26,6 +30,7 @@ fn urls<'a>(articles: impl IntoIterator<Item = &'a Article>) -> Vec<String> {
 
 /// The URLs in what the source has emitted, in order.
 fn emitted<'a>(arrays: impl IntoIterator<Item = &'a str>) -> Vec<String> {
-    let articles = arrays.into_iter().flat_map(|array| serde_json::from_str::<Vec<Value>>(array).unwrap());
+    let articles =
+        arrays.into_iter().flat_map(|array| serde_json::from_str::<Vec<Value>>(array).unwrap());
     articles.map(|article| article["url"].as_str().unwrap().into()).collect()
 }

@@ -10,7 +10,8 @@ const POLLS: &str = "this instance polls";
 
 fn backlog(batches: i64) -> (Vec<Article>, Gdelt) {
     let (mut newsroom, first) = (Newsroom::new(1), batch_ago(batches + 4));
-    let articles = Vec::from_iter((0..batches).flat_map(|number| newsroom.batch(first + number * BATCH, 60)));
+    let articles =
+        Vec::from_iter((0..batches).flat_map(|number| newsroom.batch(first + number * BATCH, 60)));
     (articles.clone(), Gdelt::serve(articles))
 }
 
@@ -21,7 +22,13 @@ fn start_source(stream: &Stream<'_>, feed: &Gdelt, interval: &str) -> Process {
          --spring.cloud.stream.kafka.binder.consumer-properties.session.timeout.ms=6000",
         feed.url
     );
-    stream.deploy("gdelt-source", "gdelt", None, Some(&stream.input), &Vec::from_iter(options.split(' ')))
+    stream.deploy(
+        "gdelt-source",
+        "gdelt",
+        None,
+        Some(&stream.input),
+        &Vec::from_iter(options.split(' ')),
+    )
 }
 
 /// The source's own topic, before any dedup.
@@ -40,7 +47,13 @@ fn kill_9_in_mid_poll_leaves_each_article_once() {
     let split = stream.topic("splitter");
     let _rest = [
         stream.deploy("splitter-processor", "splitter", Some(&stream.input), Some(&split), &[]),
-        stream.deploy("dedup-processor", "dedup", Some(&split), Some(&stream.output), &["--inactivity-gap=250"]),
+        stream.deploy(
+            "dedup-processor",
+            "dedup",
+            Some(&split),
+            Some(&stream.output),
+            &["--inactivity-gap=250"],
+        ),
     ];
     // The source is killed with a request under way, and at times up to its commit.
     for delay in [0, 3, 8, 15] {
@@ -55,7 +68,11 @@ fn kill_9_in_mid_poll_leaves_each_article_once() {
     wait_for_requests(&feed, 3);
     source.stop();
     assert_eq!(sent(&stream), urls(&articles));
-    let keys = stream.kafka.read(&stream.output).into_iter().map(|record| String::from_utf8(record.key.unwrap()).unwrap());
+    let keys = stream
+        .kafka
+        .read(&stream.output)
+        .into_iter()
+        .map(|record| String::from_utf8(record.key.unwrap()).unwrap());
     assert_eq!(sorted(keys), urls(&articles));
 }
 
@@ -63,9 +80,15 @@ fn kill_9_in_mid_poll_leaves_each_article_once() {
 fn one_instance_polls_and_a_frozen_one_is_fenced() {
     let (stream, (articles, feed)) = (Stream::new(1), backlog(200));
     let sources = [(); 2].map(|()| start_source(&stream, &feed, "200ms"));
-    let stands_by = |source: &Process| source.stderr().rsplit_once("this instance ").is_some_and(|(_, role)| role.starts_with("stands by"));
+    let stands_by = |source: &Process| {
+        source
+            .stderr()
+            .rsplit_once("this instance ")
+            .is_some_and(|(_, role)| role.starts_with("stands by"))
+    };
     eventually("one stands by", || sources.iter().any(stands_by));
-    let [standby, active] = if stands_by(&sources[0]) { [0, 1] } else { [1, 0] }.map(|index| &sources[index]);
+    let [standby, active] =
+        if stands_by(&sources[0]) { [0, 1] } else { [1, 0] }.map(|index| &sources[index]);
     assert_eq!(standby.get("/actuator/health/readiness").0, 200);
     let asked = standby.metric(&["gdelt_articles_total"]);
     wait_for_requests(&feed, 4);

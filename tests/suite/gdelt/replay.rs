@@ -46,8 +46,10 @@ fn what_the_api_fails_to_escape_costs_no_article() {
                 format!(r#""{after} }}, {{ "title": "sound \\" }} ] }}"#),
             );
             std::fs::write(&file, [head.as_bytes(), written, tail.as_bytes()].concat()).unwrap();
-            let articles = lines(&format!("gdelt --replay={} | splitter", file.path().display()), "");
-            let title = |line: &String| serde_json::from_str::<Value>(line).unwrap()["title"].take();
+            let articles =
+                lines(&format!("gdelt --replay={} | splitter", file.path().display()), "");
+            let title =
+                |line: &String| serde_json::from_str::<Value>(line).unwrap()["title"].take();
             assert_eq!(Vec::from_iter(articles.iter().map(title)), [meant, r"sound \"]);
         }
     }

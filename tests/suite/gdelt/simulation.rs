@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ferroflow_app::{Inlet, Meters, Poller, Running, Shape, Then};
 use ferroflow_properties::{Launch, Properties};
-use ferroflow_tests::gdelt::{Article, BATCH, DAY, Gdelt, HOUR, MINUTE, Newsroom, format_time};
+use ferroflow_tests::gdelt::{Article, BATCH, DAY, Gdelt, MINUTE, Newsroom, format_time};
 use ferroflow_tests::http;
 
 use super::emitted;
@@ -66,7 +66,8 @@ async fn follow(feed: &Gdelt, meters: &Meters) -> (Vec<String>, usize) {
             poller.resume(cursor.as_deref(), now).unwrap();
             continue;
         }
-        let arrays = poll.messages.iter().map(|message| str::from_utf8(message.payload.unwrap()).unwrap());
+        let arrays =
+            poll.messages.iter().map(|message| str::from_utf8(message.payload.unwrap()).unwrap());
         delivered.extend(emitted(arrays));
         cursor = Some(poll.cursor);
         let (Then::GoOn(pause) | Then::Rest(pause)) = poll.then else { panic!("it has ended") };
@@ -82,10 +83,15 @@ fn poll_as_usual(feed: &Gdelt) -> BTreeSet<String> {
     for now in (START..END + DAY / 2).step_by(5 * MINUTE as usize) {
         feed.index().now = Some(now);
         let since = format_time(now - 31 * MINUTE, "%Y%m%d%H%M%S");
-        let url = format!("{}?query=news&mode=ArtList&format=json&maxrecords=250&startdatetime={since}", feed.url);
+        let url = format!(
+            "{}?query=news&mode=ArtList&format=json&maxrecords=250&startdatetime={since}",
+            feed.url
+        );
         let reply = client.get(url).call().unwrap().body_mut().read_to_string().unwrap();
         let reply: serde_json::Value = serde_json::from_str(&reply).unwrap_or_default();
-        caught.extend(reply.get("articles").into_iter().flat_map(|array| emitted([&*array.to_string()])));
+        caught.extend(
+            reply.get("articles").into_iter().flat_map(|array| emitted([&*array.to_string()])),
+        );
     }
     caught
 }
@@ -97,7 +103,9 @@ async fn a_week_of_refusals_a_stall_big_batches_and_restarts_loses_nothing_in_si
     feed.index().refused_share = 0.6;
     fastrand::seed(1);
     let log = tempfile::NamedTempFile::new().unwrap();
-    let _logging = tracing::subscriber::set_default(tracing_subscriber::fmt().with_writer(log.reopen().unwrap()).finish());
+    let _logging = tracing::subscriber::set_default(
+        tracing_subscriber::fmt().with_writer(log.reopen().unwrap()).finish(),
+    );
     let (delivered, restarts) = follow(&feed, &meters).await;
     let requests = feed.index().requests.len();
     let distinct = BTreeSet::from_iter(&delivered);
@@ -106,7 +114,10 @@ async fn a_week_of_refusals_a_stall_big_batches_and_restarts_loses_nothing_in_si
     let week = Vec::from_iter(news.iter().filter(|article| article.batch < END));
     let mut alike = BTreeMap::<_, Vec<_>>::new();
     for article in &week {
-        alike.entry((article.batch, &article.language, &article.country)).or_default().push(&article.url);
+        alike
+            .entry((article.batch, &article.language, &article.country))
+            .or_default()
+            .push(&article.url);
     }
     let (mut missed, mut gaps) = (0, BTreeSet::new());
     for ((batch, ..), urls) in alike {

@@ -1,9 +1,12 @@
 //! The properties of the bindings `input` and `output`.
 
 use std::collections::BTreeMap;
+use std::fmt;
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use ferroflow_expression::Expression;
+use ferroflow_message::Millis;
 use ferroflow_properties::value;
 use regex::Regex;
 
@@ -29,14 +32,28 @@ pub enum Start {
     #[default]
     Earliest,
     Latest,
+    /// The first record with this timestamp or a later one.
+    At(Millis),
 }
 
 impl Start {
-    pub(super) fn parse(text: &str) -> Result<Self, &'static str> {
+    pub fn parse(text: &str) -> Result<Self, String> {
         match &*text.trim().to_lowercase() {
             "earliest" => Ok(Self::Earliest),
             "latest" => Ok(Self::Latest),
-            _ => Err("it is `earliest` or `latest`"),
+            _ => value::instant(text)
+                .map(|time| Self::At(time.max(0)))
+                .map_err(|error| format!("{error}; or write `earliest` or `latest`")),
+        }
+    }
+}
+
+impl fmt::Display for Start {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Earliest => f.write_str("its start"),
+            Self::Latest => f.write_str("its end"),
+            Self::At(time) => jiff::Timestamp::from_millisecond(time).unwrap_or_default().fmt(f),
         }
     }
 }
@@ -120,6 +137,8 @@ pub struct InputBinding {
     pub start: Start,
     /// Whether to begin at `start` although the group has offsets.
     pub resets_offsets: bool,
+    /// Records a second, for each partition.
+    pub max_rate: Option<NonZeroUsize>,
     pub concurrency: usize,
     pub retry: Retry,
     pub dead_letters: DeadLetterOptions,
@@ -179,6 +198,7 @@ impl InputBinding {
             resets_offsets: survey
                 .first(&kafka_key("reset-offsets"), value::boolean)?
                 .unwrap_or(false),
+            max_rate: None,
             concurrency,
             retry: Retry::read(survey)?,
             dead_letters,
@@ -193,6 +213,7 @@ impl InputBinding {
             subscription,
             start: Start::Earliest,
             resets_offsets: false,
+            max_rate: None,
             concurrency: 1,
             ..self.clone()
         }

@@ -42,7 +42,7 @@ const CONSUMER_FIXED: Pairs = &[
     ("enable.auto.offset.store", "false"),
     ("enable.partition.eof", "true"),
     ("isolation.level", "read_committed"),
-    // Only for offsets that have fallen off the log: a new group's start is chosen explicitly.
+    // Only for scans: a group's start is chosen explicitly.
     ("auto.offset.reset", "earliest"),
     ("group.protocol", "classic"),
 ];

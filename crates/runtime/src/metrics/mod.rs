@@ -33,6 +33,7 @@ pub struct Metrics {
     restored: Family<Labels, Counter>,
     restore_remaining: Family<Labels, Gauge>,
     lag: Family<Labels, Gauge>,
+    missed: Family<Labels, Counter>,
     /// The series that apps define.
     pub of_apps: Meters,
     pub recoveries: Counter,
@@ -70,6 +71,7 @@ impl Metrics {
             restored,
             restore_remaining,
             lag,
+            missed,
             recoveries,
             ..
         } = self.clone();
@@ -88,6 +90,11 @@ impl Metrics {
             restore_remaining,
         );
         registry.register("lag", "Offsets not yet read in the partitions of this instance", lag);
+        registry.register(
+            "missed_records",
+            "Offsets that retention deleted before they were read",
+            missed,
+        );
         registry.register(
             "recoveries",
             "Times that work began again from the last commit",
@@ -124,8 +131,12 @@ impl Metrics {
         }
     }
 
-    pub fn lag(&self, topics: &str) -> Share {
-        Share::of(&self.lag, &vec![("topic", escape_label(topics))])
+    pub fn input(&self, topics: &str) -> InputMeter {
+        let labels = vec![("topic", escape_label(topics))];
+        InputMeter {
+            lag: Share::of(&self.lag, &labels),
+            missed: self.missed.get_or_create_owned(&labels),
+        }
     }
 }
 
@@ -172,6 +183,11 @@ impl StepMeter {
             });
         &self.by_outcome[index].1
     }
+}
+
+pub struct InputMeter {
+    pub lag: Share,
+    pub missed: Counter,
 }
 
 pub struct StateMeter {

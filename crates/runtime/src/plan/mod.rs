@@ -15,7 +15,8 @@ pub use steps::{Logic, PlannedStep, StepDefinition, StepInput};
 
 use crate::halt::{Halt, Result};
 use crate::options::{
-    Delivery, RUN, RunOptions, STEP, STREAM, STREAM_NAME, StepOptions, StreamOptions,
+    Delivery, INPUT, InputOptions, RUN, RunOptions, STEP, STREAM, STREAM_NAME, StepOptions,
+    StreamOptions, Trigger,
 };
 
 pub struct Definition {
@@ -80,8 +81,12 @@ pub struct Plan {
 impl Plan {
     pub fn new(definition: &Definition) -> Result<Self> {
         let Definition { steps, properties, reads_topic, writes_topic, is_standalone } = definition;
-        let KafkaOptions { binder, input: binding, output, notes } =
+        let KafkaOptions { binder, input: mut binding, output, mut notes } =
             KafkaOptions::read(properties, *is_standalone)?;
+        let InputOptions { trigger, start_from, max_rate_per_partition } =
+            input_options(definition, &mut notes)?;
+        binding.start = start_from.unwrap_or(binding.start);
+        binding.max_rate = max_rate_per_partition;
         let RunOptions { whole_input, flush } = properties.bind(&RUN)?;
         let StreamOptions { state_dir } = properties.bind(&STREAM)?;
         let (read, written) = (reads_topic.then_some(&binding), writes_topic.then_some(&output));
@@ -116,11 +121,11 @@ impl Plan {
                 None => Delivery::AtLeastOnce,
             },
             binding: binding.clone(),
- cursor: source.and_then(|source| source.cursor_name()),
- flushes: flush || (binder.is_none() && state_dir.is_none()),
+            cursor: source.and_then(|source| source.cursor_name()),
+            flushes: flush || (binder.is_none() && state_dir.is_none()),
             state_dir,
-            is_once: false,
- is_replay: false,
+            is_once: trigger == Trigger::Once,
+            is_replay: false,
         };
 
         let chains = (0..read.map_or(1, |binding| binding.concurrency))
@@ -130,6 +135,9 @@ impl Plan {
         for step in &chains[0] {
             step.check(&flow, binder.is_some(), answers_requests)?;
             flow.delivery = flow.delivery.max(step.delivery);
+        }
+        if flow.is_once && answers_requests {
+            return Err(Halt::Fatal("a source that answers requests never catches up, so it cannot run with --trigger=once".into()));
         }
         let outside = Outside::new(definition, &flow.names.stream, answers_requests)?;
         Ok(Self { input, chains, flow, binder, outside, name_is_derived, notes })
@@ -163,7 +171,7 @@ impl Plan {
         }
         let StepOptions { delivery, .. } = definition.properties.bind(&STEP)?;
         plan.flow.delivery = delivery.unwrap_or(Delivery::ExactlyOnce);
-        plan.flow.is_replay = true;
+        (plan.flow.is_replay, plan.flow.is_once) = (true, true);
         plan.input = Input::Topics(plan.flow.binding.of_whole_topic(dead_letters).into());
         plan.binder = Some(KafkaOptions::read(&definition.properties, false)?.binder);
         (plan.chains, plan.outside.server, plan.name_is_derived) = (vec![steps], None, false);
@@ -196,4 +204,21 @@ impl Plan {
     pub fn stream_name(&self) -> &str {
         &self.flow.names.stream
     }
+}
+
+/// Those of the first app, since no other reads the input.
+fn input_options(definition: &Definition, notes: &mut Vec<String>) -> Result<InputOptions> {
+    let shared: InputOptions = definition.properties.bind(&INPUT)?;
+    let Some((first, rest)) = definition.steps.split_first() else { return Ok(shared) };
+    let own = first.properties.bind(&INPUT)?;
+    for step in rest {
+        let given: InputOptions = step.properties.bind(&INPUT)?;
+        if given != shared && given != own {
+            notes.push(format!(
+                "{}: in one process, `trigger`, `start-from` and `max-rate-per-partition` count only on the first app or after the quotes",
+                step.label
+            ));
+        }
+    }
+    Ok(own)
 }

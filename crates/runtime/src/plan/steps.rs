@@ -1,6 +1,6 @@
 //! Building a stream's apps.
 
-use ferroflow_app::{App, KeyedProcessor, Processor, Shape, Sink};
+use ferroflow_app::{App, KeyedProcessor, Processor, Shape, Sink, Timers};
 use ferroflow_kafka::{InputBinding, Subscription, check_topic_name};
 use ferroflow_properties::{Group, Properties};
 
@@ -95,11 +95,14 @@ pub fn build_chain(
     input: Option<&InputBinding>,
 ) -> Result<Vec<PlannedStep>> {
     let build = |(index, step): (usize, &StepDefinition)| {
-        step.plan(flow, match (index.checked_sub(1), input) {
-            (Some(previous), _) => StepInput::fused(flow, &steps[previous].label),
-            (None, Some(binding)) => StepInput::of_binding(flow, binding, &step.label),
-            (None, None) => StepInput::fused(flow, "stdin"),
-        })
+        step.plan(
+            flow,
+            match (index.checked_sub(1), input) {
+                (Some(previous), _) => StepInput::fused(flow, &steps[previous].label),
+                (None, Some(binding)) => StepInput::of_binding(flow, binding, &step.label),
+                (None, None) => StepInput::fused(flow, "stdin"),
+            },
+        )
     };
     steps.iter().enumerate().map(build).collect()
 }
@@ -122,11 +125,8 @@ impl StepDefinition {
             }
             Shape::Sink(build) => Logic::Sink(self.built(build)?),
         };
-        let usual_delivery = if logic.keeps_state(flow) {
-            Delivery::ExactlyOnce
-        } else {
-            Delivery::AtLeastOnce
-        };
+        let usual_delivery =
+            if logic.keeps_state(flow) { Delivery::ExactlyOnce } else { Delivery::AtLeastOnce };
         let options: StepOptions = self.properties.bind(&STEP)?;
         let content_type =
             |binding| self.properties.get(&format!("spring.cloud.stream.{binding}.content-type"));
@@ -161,7 +161,7 @@ impl PlannedStep {
             check_topic_name(&flow.names.changelog(label))?;
         }
         let Logic::Keyed { keeper, .. } = &self.logic else { return Ok(()) };
-        if !is_durable && answers_requests && keeper.state_spec().holds_back {
+        if !is_durable && answers_requests && keeper.state_spec().timers != Timers::None {
             return Err(Halt::Fatal(format!(
                 "{label} holds records back, so a crash would lose some that HTTP clients were told are safe; give --state-dir or --brokers"
             )));

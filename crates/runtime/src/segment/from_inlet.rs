@@ -83,7 +83,8 @@ impl InletLoop {
         let is_busy = loop {
             pending.retain(|Pending { submission, .. }| {
                 let lease = self.cursor.as_ref().zip(submission.cursor.as_ref());
-                !submission.is_abandoned() && lease.is_none_or(|(keeper, cursor)| keeper.accepts(cursor))
+                !submission.is_abandoned()
+                    && lease.is_none_or(|(keeper, cursor)| keeper.accepts(cursor))
             });
             match self.attempt(pending, is_last) {
                 Err(Halt::Transient(reason)) => self.segment.recover(&reason)?,

@@ -1,15 +1,14 @@
 //! The loop of a segment that reads Kafka.
 
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use ferroflow_app::Batch;
 use ferroflow_kafka::{Consumer, Polled};
 use ferroflow_state::Activity;
 
-use super::{Changelog, Finished, Segment, TICK, keepers};
+use super::{Changelog, Segment, TICK, Writers, keepers};
 use crate::halt::{Halt, Result};
-use crate::metrics::Share;
+use crate::metrics::InputMeter;
 use crate::stages::Tick;
 use crate::wall_clock;
 
@@ -32,8 +31,10 @@ pub struct TopicLoop {
     consumer: Consumer,
     /// For a segment that reads a shuffle, and so begins with a keeper.
     changelog: Option<Changelog>,
-    upstream: Finished,
-    lag: Share,
+    upstream: Writers,
+    /// Whether the end of the input sends what is held back.
+    flushes: bool,
+    meter: InputMeter,
     phase: Phase,
     batch: Batch,
     is_busy: bool,
@@ -46,15 +47,17 @@ impl TopicLoop {
         segment: Segment,
         consumer: Consumer,
         changelog: Option<Changelog>,
-        upstream: Finished,
-        lag: Share,
+        upstream: Writers,
+        flushes: bool,
+        meter: InputMeter,
     ) -> Self {
         Self {
             segment,
             consumer,
             changelog,
             upstream,
-            lag,
+            flushes,
+            meter,
             phase: Phase::Unassigned,
             batch: Batch::default(),
             is_busy: false,
@@ -120,7 +123,7 @@ impl TopicLoop {
         // This commit may fail, if the group has moved on. The partitions go either way.
         let committed = self.commit();
         self.phase = Phase::Unassigned;
-        self.lag.set(0);
+        self.meter.lag.set(0);
         self.consumer.release()?;
         committed
     }
@@ -151,6 +154,16 @@ impl TopicLoop {
             }
             claimed => claimed?,
         };
+        for owned in self.consumer.owned().iter().filter(|owned| owned.missed > 0) {
+            self.meter.missed.inc_by(owned.missed as u64);
+            tracing::error!(
+                "up to {} records of {}-{} were deleted before they were read; going on from offset {}. Give the topic a longer retention",
+                owned.missed,
+                owned.topic,
+                owned.partition,
+                owned.next
+            );
+        }
         for router in self.segment.routers() {
             let time = |note: &str| note.strip_prefix(TIME_NOTE)?.parse().ok();
             router.reset(
@@ -203,13 +216,14 @@ impl TopicLoop {
         let is_report_due = self.segment.routers().any(|router| router.is_report_due(at));
         let caught_up = if is_report_due { self.consumer.caught_up_lanes() } else { Vec::new() };
         let activity = |lane| match caught_up.contains(&lane) {
-            _ if is_last => Activity::Ended,
+            _ if is_last && self.flushes => Activity::Ended,
+            _ if is_last => Activity::Idle,
             true => Activity::Idle,
             false => Activity::Active,
         };
         let owned = self.consumer.owned();
         let lanes = owned.iter().map(|owned| (owned.lane, activity(owned.lane))).collect();
-        self.lag.set(owned.iter().filter_map(|owned| self.consumer.lag(owned)).sum());
+        self.meter.lag.set(owned.iter().filter_map(|owned| self.consumer.lag(owned)).sum());
         self.is_busy = self.segment.chain().tick(&mut Tick { lanes, at, is_last })?;
         let is_done = is_last && !self.is_busy;
         if is_due || is_done {
@@ -220,7 +234,7 @@ impl TopicLoop {
 
     /// Whether whatever writes the input has finished, and all that it wrote has been read.
     fn is_drained(&mut self) -> Result<bool> {
-        Ok(self.upstream.load(Ordering::Acquire) && self.consumer.reaches_present_ends()?)
+        Ok(self.upstream.have_finished() && self.consumer.reaches_present_ends()?)
     }
 
     /// Commits outputs, then state, then offsets: in one transaction, or else in that order.

@@ -1,9 +1,9 @@
 //! Runs a keyed processor on its state.
 
 use ferroflow_app::{
-    Batch, Error, KeyState, KeyedProcessor, Message, Millis, Origin, Outcome, Output,
+    Batch, Error, KeyState, KeyedProcessor, Message, Millis, Origin, Outcome, Output, Timers,
 };
-use ferroflow_state::{Activity, Partition, Progress, Store};
+use ferroflow_state::{Activity, Lane, Partition, Progress, Store};
 
 use super::{Next, Tick};
 use crate::bundle::{self, Content, Entry};
@@ -24,6 +24,8 @@ pub struct Keeper {
 struct Worker {
     app: Box<dyn KeyedProcessor>,
     step: Step,
+    /// For timers that follow a watermark.
+    lateness: Option<Millis>,
     outputs: Batch,
     /// The outputs of the latest call.
     fresh: Batch,
@@ -31,10 +33,20 @@ struct Worker {
 
 impl Keeper {
     pub fn new(app: Box<dyn KeyedProcessor>, step: Step, store: Store, meter: StateMeter) -> Self {
+        let lateness = match app.state_spec().timers {
+            Timers::Watermark { lateness } => Some(lateness),
+            Timers::None | Timers::RunOn => None,
+        };
         Self {
             store,
             meter,
-            worker: Worker { app, step, outputs: Batch::default(), fresh: Batch::default() },
+            worker: Worker {
+                app,
+                step,
+                lateness,
+                outputs: Batch::default(),
+                fresh: Batch::default(),
+            },
         }
     }
 
@@ -59,13 +71,11 @@ impl Keeper {
                     .into_iter()
                     .for_each(|(lane, progress)| state.clock().observe(lane, progress, false)),
                 Content::Messages { lane, at, topic, partition, entries } => {
-                    let ceiling =
-                        if keeps_time { state.clock().ceiling(lane) } else { Millis::MIN };
                     let time = entries.last().map_or(Millis::MIN, |entry| entry.lane_time);
                     worker.process_all(
                         entries,
                         Origin { topic, partition, offset: 0 },
-                        ceiling,
+                        keeps_time.then_some(lane),
                         state,
                         next,
                     )?;
@@ -91,8 +101,7 @@ impl Keeper {
         for (lane, activity) in &mut tick.lanes {
             let state = self.store.partition(*lane as i32);
             next.outlet.lane = *lane;
-            let time = state.clock().timer_time();
-            let has_timers = self.worker.fire(state, time, TIMERS_PER_TICK, next)?;
+            let has_timers = self.worker.fire_at_tick(state, next)?;
             self.worker.pass_on(state, next)?;
             let most = if has_timers {
                 Activity::Active
@@ -115,11 +124,12 @@ impl Keeper {
 
 impl Worker {
     /// Takes the entries of one bundle, which came from `origin`'s topic and partition.
+    /// They belong to no `lane` if they are replayed dead letters.
     fn process_all(
         &mut self,
         entries: Vec<Entry<'_>>,
         origin: Origin<'_>,
-        ceiling: Millis,
+        lane: Option<Lane>,
         state: &mut Partition,
         next: &mut Next<'_>,
     ) -> Result<()> {
@@ -127,13 +137,26 @@ impl Worker {
             self.outputs.topic = origin.topic.map(Into::into);
         }
         self.outputs.partition = origin.partition;
+        let ceiling = lane.map_or(Millis::MIN, |lane| state.clock().ceiling(lane));
+        let known_time = lane.map(|lane| state.clock().lane_time(lane));
         for Entry { key, time, lane_time, message } in entries {
             state.clock().advance_to(lane_time.min(ceiling));
-            let stream_time = state.clock().stream_time();
-            self.fire(state, stream_time, TIMERS_PER_RECORD, next)?;
+            if self.lateness.is_none() {
+                self.fire(state, state.stream_time(), TIMERS_PER_RECORD, next)?;
+            }
 
             let message =
                 Message { origin: Origin { offset: message.origin.offset, ..origin }, ..message };
+            if let Some((lateness, known_time)) = self.lateness.zip(known_time)
+                && let delay = known_time.max(lane_time).saturating_sub(time)
+                && delay > lateness
+            {
+                let reason = format!(
+                    "late: it trails its input partition by {delay} ms, and `watermark` allows {lateness}"
+                );
+                self.step.reject(message, Error::BadRecord(reason), next.outlet)?;
+                continue;
+            }
             let mut key_state = key.map(|digest| state.key(digest)).transpose()?;
             let mut out = Output::new(&mut self.fresh);
             let result = match &mut key_state {
@@ -160,6 +183,18 @@ impl Worker {
         self.pass_on(state, next)
     }
 
+    fn fire_at_tick(&mut self, state: &mut Partition, next: &mut Next<'_>) -> Result<bool> {
+        if self.lateness.is_none() {
+            let time = state.clock().timer_time();
+            return self.fire(state, time, TIMERS_PER_TICK, next);
+        }
+        let has_ended = state.clock().activity() == Activity::Ended;
+        let time =
+            if has_ended { Millis::MAX } else { state.stream_time().max(KeyState::AT_COMMIT + 1) };
+        // These timers fire nowhere else, so they must keep up with the cells that records fill.
+        self.fire(state, time, TIMERS_PER_TICK + 2 * state.changed_cells(), next)
+    }
+
     /// Fires up to `limit` timers that are due before `time`, and tells whether more may be due.
     fn fire(
         &mut self,
@@ -170,6 +205,10 @@ impl Worker {
     ) -> Result<bool> {
         for _ in 0..limit {
             let Some(cell) = state.fire(time)? else { return Ok(false) };
+            if self.lateness.is_some() {
+                // What a flush has closed early stays closed.
+                state.clock().advance_to(cell.due + 1);
+            }
             let mut key_state = state.key(cell.digest)?;
             self.app.on_timer(&cell.value, &mut key_state, &mut Output::new(&mut self.fresh))?;
             self.keep_fresh(Origin::UNKNOWN, Some(&mut key_state), next)?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ferroflow_app::{Batch, Error, KeyedProcessor, Message, Millis, Outcome, Route};
+use ferroflow_app::{Batch, Error, KeyedProcessor, Message, Millis, Outcome, Route, Timers};
 use ferroflow_state::{Activity, Lane, Progress};
 
 use super::{Next, Tick};
@@ -33,6 +33,7 @@ pub struct Router {
     app: Box<dyn KeyedProcessor>,
     step: Step,
     has_timers: bool,
+    has_event_time: bool,
     /// False for a replay, whose records must not move the running stream's time.
     keeps_time: bool,
     /// The largest message that the shuffle takes.
@@ -55,8 +56,10 @@ impl Router {
         bundle_capacity: usize,
         keeps_time: bool,
     ) -> Self {
+        let spec = app.state_spec();
         Self {
-            has_timers: app.state_spec().holds_back,
+            has_timers: spec.timers != Timers::None,
+            has_event_time: spec.has_event_time,
             keeps_time,
             app,
             step,
@@ -98,10 +101,12 @@ impl Router {
         clock.last_record_at = now;
         for input in batch.iter() {
             let route = self.app.route(input);
-            // A lane of nothing but dropped and bad records must not hold time still.
-            let own_time =
-                if let Ok(Route::Send { time, .. }) = route { time } else { input.timestamp };
-            let time = clock.admit(own_time, now, watermark);
+            let time = match route {
+                Ok(Route::Send { time, .. }) => clock.admit(time, now, watermark),
+                _ if self.has_event_time => clock.highest,
+                // A lane of nothing but dropped and bad records must not hold time still.
+                _ => clock.admit(input.timestamp, now, watermark),
+            };
             let (key, message) = match route {
                 Ok(Route::Send { message, .. }) if message.size() > self.capacity => {
                     let reason = format!(

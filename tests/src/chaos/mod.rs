@@ -1,4 +1,6 @@
-//! Dedup under seeded faults, checked by a reader of its own.
+//! Keyed apps under seeded faults, checked by a reader of its own.
+
+mod subject;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -6,7 +8,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use crate::{Kafka, PATIENCE, Process, Record, Signal, now_millis, poll_for};
+pub use subject::Subject;
+
+use crate::{Kafka, PATIENCE, Process, Record, Signal, poll_for};
 
 const INPUT: &str = "articles";
 const OUTPUT: &str = "unique";
@@ -46,7 +50,7 @@ const DECK: [Fault; 6] =
 
 pub struct Verdict {
     pub records: usize,
-    pub keys: usize,
+    pub results: usize,
     pub lost: usize,
     pub duplicated: usize,
     faults: BTreeMap<Fault, usize>,
@@ -55,10 +59,10 @@ pub struct Verdict {
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { records, keys, lost, duplicated, faults, took } = self;
+        let Self { records, results, lost, duplicated, faults, took } = self;
         write!(
             f,
-            "{lost} lost, {duplicated} duplicated of {keys} keys in {records} records; {faults:?}; {} s",
+            "{lost} lost, {duplicated} duplicated in {results} results of {records} records; {faults:?}; {} s",
             took.as_secs()
         )
     }
@@ -66,15 +70,19 @@ impl fmt::Display for Verdict {
 
 impl Scenario {
     /// Runs on a broker of its own.
-    pub fn run(&self, emit: &str) -> Verdict {
+    pub fn run(&self, subject: Subject) -> Verdict {
         let (began, kafka) = (
             Instant::now(),
-            Kafka::private(&format!("chaos-{emit}-{}-{}", self.delivery, self.faults), &[]),
+            Kafka::private(&format!("chaos-{subject:?}-{}-{}", self.delivery, self.faults), &[]),
         );
         kafka.create(INPUT, PARTITIONS, &[]);
         kafka.create(OUTPUT, PARTITIONS, &[]);
-        let mut fleet =
-            Fleet { kafka: &kafka, arguments: self.arguments(&kafka, emit), instances: Vec::new() };
+        let mut fleet = Fleet {
+            kafka: &kafka,
+            subject,
+            arguments: self.arguments(&kafka, subject),
+            instances: Vec::new(),
+        };
         fleet.scale_to(MOST_INSTANCES);
 
         let is_calm = AtomicBool::new(false);
@@ -86,16 +94,22 @@ impl Scenario {
         });
 
         kafka.wait_for_group(STREAM, INPUT);
-        kafka.wait_for_group(STREAM, &format!("{STREAM}.dedup-shuffle"));
-        poll_for(PATIENCE, || (!sightings(&kafka, keys).contains(&0)).then_some(()));
+        kafka.wait_for_group(STREAM, &subject.shuffle());
+        let expected = subject.expected(records, keys);
+        poll_for(PATIENCE, || (subject.audit(&kafka, &expected).0 == 0).then_some(()));
         fleet.scale_to(0);
-        let sightings = sightings(&kafka, keys);
-        let lost = sightings.iter().filter(|count| **count == 0).count();
-        let duplicated = sightings.iter().map(|count| count.saturating_sub(1)).sum();
-        Verdict { records, keys, lost, duplicated, faults, took: began.elapsed() }
+        let (lost, duplicated) = subject.audit(&kafka, &expected);
+        Verdict {
+            records,
+            results: expected.len(),
+            lost,
+            duplicated,
+            faults,
+            took: began.elapsed(),
+        }
     }
 
-    fn arguments(&self, kafka: &Kafka, emit: &str) -> Vec<String> {
+    fn arguments(&self, kafka: &Kafka, subject: Subject) -> Vec<String> {
         let arguments = format!(
             "{} --server.port=0 --spring.cloud.dataflow.stream.name={STREAM} \
              --spring.cloud.stream.bindings.input.group={STREAM} \
@@ -103,9 +117,10 @@ impl Scenario {
              --spring.cloud.stream.bindings.output.destination={OUTPUT} \
              --spring.cloud.stream.kafka.binder.consumer-properties.session.timeout.ms=6000 \
              --spring.cloud.stream.kafka.binder.consumer-properties.max.poll.interval.ms=20000 \
-             --inactivity-gap=10s --grace=10m --max-memory=1MB --emit={emit} --delivery={}",
+             --max-memory=1MB --delivery={} {}",
             kafka.argument(),
-            self.delivery
+            self.delivery,
+            subject.options()
         );
         arguments.split(' ').map(String::from).collect()
     }
@@ -114,7 +129,7 @@ impl Scenario {
     /// keys that made. A key's copies go to any partition, under any record key.
     fn feed(&self, kafka: &Kafka, is_calm: &AtomicBool) -> (usize, usize) {
         let (mut random, writer) = (fastrand::Rng::with_seed(self.seed), kafka.writer(&[]));
-        let start = now_millis() - 365 * 86_400_000;
+
         let (mut first_seen, mut sent) = (Vec::<usize>::new(), 0);
         while sent < self.records || !is_calm.load(Ordering::Relaxed) {
             for _ in 0..40 {
@@ -128,10 +143,10 @@ impl Scenario {
                 let record = Record::new(format!(
                     r#"{{"url":"https://news.example/{key}","key":{key},"copy":{sent}}}"#
                 ));
-                let time = start + sent as i64 * MILLIS_PER_RECORD;
+
                 writer.send(
                     INPUT,
-                    &record.at(time).on(random.i32(0..PARTITIONS)).keyed([random.u8(..)]),
+                    &record.at(time_of(sent)).on(random.i32(0..PARTITIONS)).keyed([random.u8(..)]),
                 );
                 sent += 1;
             }
@@ -140,6 +155,9 @@ impl Scenario {
                 sleep(Duration::from_millis(10));
             }
         }
+        // A null value counts nowhere, and its time closes the last windows.
+        writer.send(INPUT, &Record::default().at(time_of(sent) + 3_600_000));
+        writer.flush();
         (sent, first_seen.len())
     }
 
@@ -165,6 +183,7 @@ impl Scenario {
 
 struct Fleet<'a> {
     kafka: &'a Kafka,
+    subject: Subject,
     arguments: Vec<String>,
     instances: Vec<Process>,
 }
@@ -203,25 +222,20 @@ impl Fleet<'_> {
             self.instances.remove(0).stop();
         }
         while self.instances.len() < count {
-            let instance = Process::start("dedup-processor", &self.arguments);
+            let instance = Process::start(self.subject.binary(), &self.arguments);
             instance.wait_for_log("listening on");
             self.instances.push(instance);
         }
     }
 
     fn wait_for_work(&self) {
-        let committed = self.kafka.watch_group(STREAM, &format!("{STREAM}.dedup-shuffle"));
+        let committed = self.kafka.watch_group(STREAM, &self.subject.shuffle());
         let before = committed();
         crate::eventually("the instances are at work again", || committed() > before + 60);
     }
 }
 
-/// How often each key is in the output.
-fn sightings(kafka: &Kafka, keys: usize) -> Vec<usize> {
-    let mut sightings = vec![0; keys];
-    kafka.scan(OUTPUT, |record| {
-        let article: serde_json::Value = serde_json::from_str(record.text()).unwrap();
-        sightings[article["key"].as_u64().unwrap() as usize] += 1;
-    });
-    sightings
+/// From 2026-01-21 on.
+fn time_of(record: usize) -> i64 {
+    1_768_953_600_000 + record as i64 * MILLIS_PER_RECORD
 }

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    ferroflow_runtime::main(&window_count_processor::APP)
+}
