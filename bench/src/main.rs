@@ -2,8 +2,11 @@
 
 mod contender;
 mod jobs;
+mod output;
+mod piped;
 mod report;
 mod state;
+mod steady;
 mod throughput;
 mod workload;
 
@@ -15,7 +18,7 @@ use report::Report;
 
 #[derive(Parser)]
 struct Options {
-    /// Fewer records, and no measurements of large state.
+    /// Fewer records, and only the parts that have a target on them, but for large state.
     #[arg(long)]
     quick: bool,
     /// Exits with 1 if a target is missed.
@@ -31,9 +34,19 @@ fn main() -> ExitCode {
         options.parts.is_empty() || options.parts.iter().any(|part| name.contains(part))
     };
     let (kafka, mut report) = (Kafka::private("bench", &[]), Report::default());
-    let records = if options.quick { 100_000 } else { 300_000 };
-    for job in jobs::all().iter().filter(|job| is_wanted(job.name)) {
+    let records = if options.quick { 50_000 } else { 200_000 };
+    let variations = if options.quick { Vec::new() } else { jobs::variations() };
+    for job in jobs::with_targets().iter().chain(&variations).filter(|job| is_wanted(&job.name)) {
         throughput::compare(&kafka, job, records, &mut report);
+    }
+    if is_wanted("steady") {
+        steady::compare(&kafka, &mut report);
+    }
+    if is_wanted("jq") {
+        piped::against_jq(2 * records, &mut report);
+    }
+    if !options.quick && is_wanted("survey") {
+        piped::survey(records, &mut report);
     }
     if !options.quick && is_wanted("state-memory") {
         state::memory(&mut report);

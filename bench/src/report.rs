@@ -59,8 +59,12 @@ pub struct Sample(Vec<f64>);
 
 impl Sample {
     pub fn median(&self) -> f64 {
-        self.0[self.0.len() / 2]
-    }
+        self.percentile(50)
+}
+
+pub fn percentile(&self, percent: usize) -> f64 {
+ self.0[self.0.len() * percent / 100]
+}
 }
 
 impl FromIterator<f64> for Sample {
@@ -74,7 +78,7 @@ impl FromIterator<f64> for Sample {
 /// The median, then the least and the greatest.
 impl fmt::Display for Sample {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let decimals = f.precision().unwrap_or(0);
+        let decimals = f.precision().unwrap_or(usize::from(self.median() < 10.0));
         write!(
             f,
             "{:.decimals$} ({:.decimals$}–{:.decimals$})",

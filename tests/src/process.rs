@@ -175,8 +175,16 @@ impl Process {
 
     /// The most memory that was ever resident, in bytes.
     pub fn peak_memory(&self) -> u64 {
+        self.memory("VmHWM:")
+    }
+
+    pub fn resident_memory(&self) -> u64 {
+        self.memory("VmRSS:")
+    }
+
+    fn memory(&self, field: &str) -> u64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
-        let kilobytes = status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap();
+        let kilobytes = status.split_once(field).unwrap().1.split_whitespace().next().unwrap();
         kilobytes.parse::<u64>().unwrap() << 10
     }
 }

@@ -178,7 +178,9 @@ fn busy_apps_go_on_after_each_orderly_restart_of_the_only_broker() {
     });
     let go_round = || {
         let before = kafka.end("a");
-        eventually("the records go round", || kafka.end("a") > before + 100);
+        // Shorter than the wait after which a consumer gives up on its client.
+        let moved = poll_for(Duration::from_secs(60), || (kafka.end("a") > before + 100).then_some(()));
+        assert!(moved.is_some(), "the records have stopped");
     };
     for _ in 0..3 {
         go_round();

@@ -33,6 +33,16 @@ pub struct Article {
     pub json: String,
 }
 
+/// Empty if the recordings are not there.
+pub fn recorded_articles() -> Vec<Value> {
+    let recorded = RECORDINGS.iter().filter_map(|name| {
+        let saved = std::fs::read(repository("../shared/gdelt").join(name)).ok()?;
+        let saved: Value = serde_json::from_slice(&saved).unwrap();
+        saved.get("articles").unwrap_or(&saved).as_array().cloned()
+    });
+    recorded.flatten().collect()
+}
+
 /// Makes articles, each with a URL of its own.
 pub struct Newsroom {
     models: Vec<Value>,
@@ -42,12 +52,7 @@ pub struct Newsroom {
 
 impl Newsroom {
     pub fn new(seed: u64) -> Self {
-        let recorded = RECORDINGS.iter().filter_map(|name| {
-            let saved = std::fs::read(repository("../shared/gdelt").join(name)).ok()?;
-            let saved: Value = serde_json::from_slice(&saved).unwrap();
-            saved.get("articles").unwrap_or(&saved).as_array().cloned()
-        });
-        let mut models = Vec::from_iter(recorded.flatten());
+        let mut models = recorded_articles();
         if models.is_empty() {
             models.extend(PLACES.map(|(language, country)| {
                 json!({"url": "https://news.example/", "title": "Made up", "language": language, "sourcecountry": country})

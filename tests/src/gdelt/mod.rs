@@ -8,7 +8,7 @@ use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
-pub use articles::{Article, Newsroom};
+pub use articles::{Article, Newsroom, recorded_articles};
 pub use search::Search;
 
 use crate::now_millis;

@@ -12,24 +12,24 @@ import org.apache.kafka.streams.StreamsBuilder;
 import org.apache.kafka.streams.kstream.Consumed;
 import org.apache.kafka.streams.kstream.KStream;
 
-/** The input of both dedup peers. */
+/** The input of the Kafka Streams peers. */
 final class Articles {
     private static final JsonFactory JSON = new JsonFactory();
 
     private Articles() {}
 
-    /** Keys each payload by its url member. Repartitioning drops those that have none. */
-    static KStream<Bytes, byte[]> byUrl(StreamsBuilder builder, String topic) {
+    /** Keys each payload by one of its members. Repartitioning drops those that have none. */
+    static KStream<Bytes, byte[]> by(String member, StreamsBuilder builder, String topic) {
         return builder.stream(topic, Consumed.with(Serdes.ByteArray(), Serdes.ByteArray()))
-                .selectKey((key, payload) -> payload == null ? null : url(payload));
+                .selectKey((key, payload) -> payload == null ? null : text(member, payload));
     }
 
-    /** Reads no further than the url. */
-    private static Bytes url(byte[] payload) {
+    /** Reads no further than the member. */
+    private static Bytes text(String member, byte[] payload) {
         try (JsonParser parser = JSON.createParser(payload)) {
             parser.nextToken();
             for (String name; (name = parser.nextFieldName()) != null; parser.skipChildren()) {
-                if (parser.nextToken() == JsonToken.VALUE_STRING && name.equals("url")) {
+                if (parser.nextToken() == JsonToken.VALUE_STRING && name.equals(member)) {
                     return Bytes.wrap(parser.getText().getBytes(StandardCharsets.UTF_8));
                 }
             }

@@ -39,7 +39,7 @@ public final class FirstWinsDedup implements FixedKeyProcessor<Bytes, byte[], by
         var builder = new StreamsBuilder();
         builder.addStateStore(
                 Stores.keyValueStoreBuilder(store(args.take("store", "memory")), Serdes.Bytes(), Serdes.Long()));
-        Articles.byUrl(builder, args.take("input"))
+        Articles.by("url", builder, args.take("input"))
                 .repartition(Repartitioned.with(Serdes.Bytes(), Serdes.ByteArray()).withName("by-url"))
                 .processValues(() -> new FirstWinsDedup(gapMs), STORE)
                 .to(args.take("output"), Produced.with(Serdes.Bytes(), Serdes.ByteArray()));

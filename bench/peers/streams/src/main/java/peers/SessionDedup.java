@@ -17,7 +17,7 @@ public final class SessionDedup {
         var args = new Arguments(argv);
         var gap = Duration.ofMillis(Long.parseLong(args.take("gap-ms")));
         var builder = new StreamsBuilder();
-        Articles.byUrl(builder, args.take("input"))
+        Articles.by("url", builder, args.take("input"))
                 .groupByKey(Grouped.with(Serdes.Bytes(), Serdes.ByteArray()))
                 .windowedBy(SessionWindows.ofInactivityGapWithNoGrace(gap))
                 .reduce((first, repeat) -> first)

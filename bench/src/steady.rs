@@ -1,0 +1,106 @@
+//! At 1,000 records a second: latency and memory. Also start-up time, and CPU when idle.
+
+use std::time::{Duration, Instant};
+
+use ferroflow_tests::{Kafka, PATIENCE};
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::{Message, Offset, TopicPartitionList};
+
+use crate::contender::{Contender, Wiring};
+use crate::jobs::{THRESHOLD, ours, spring, streams_dedup};
+use crate::output::{Due, Output};
+use crate::report::{Report, Sample, Target, megabytes};
+use crate::throughput::json_record;
+use crate::workload::Workload;
+
+const WORKLOAD: Workload = Workload::USUAL;
+/// The records of each of three periods. The warm-up before them is as long as they are.
+const PERIOD: usize = 4000;
+const RECORDS: usize = 6 * PERIOD;
+const IDLE: Duration = Duration::from_secs(10);
+
+struct Measured {
+    latency: f64,
+    megabytes: f64,
+    start_up: f64,
+    idle_percent: f64,
+}
+
+pub fn compare(kafka: &Kafka, report: &mut Report) {
+    let stateless = [ours("data-quality-processor", &[THRESHOLD]), spring("data-quality", &[THRESHOLD])];
+    let exactly_once = [ours("dedup-processor", &[]), streams_dedup()];
+    for (job, output, contenders) in [("data-quality", Output::Judged, stateless), ("dedup", Output::OnePerUrl, exactly_once)] {
+        let [own, theirs] = contenders.each_ref().map(|it| measure(kafka, job, output, it, report));
+        let mut judge = |what: &str, ratio, target| {
+            let what = format!("{job}: {what} of {} over ours", contenders[1].name);
+            report.judge(&what, ratio, Target::AtLeast(target), "×");
+        };
+        judge("99th-percentile latency", theirs.latency / own.latency, 2.0);
+        if output == Output::Judged {
+            judge("memory at 1,000 a second", theirs.megabytes / own.megabytes, 20.0);
+            judge("time until healthy", theirs.start_up / own.start_up, 50.0);
+        }
+        report.judge(&format!("{job}: CPU when idle"), own.idle_percent, Target::AtMost(0.5), "%");
+    }
+}
+
+fn measure(kafka: &Kafka, job: &str, output: Output, contender: &Contender, report: &mut Report) -> Measured {
+    // Each start has a group of its own, so that none waits for the one before.
+    let mut starts = Vec::from_iter((0..2).map(|_| Wiring::new(kafka, 1).start(contender).time_to_health));
+    let wiring = Wiring::new(kafka, WORKLOAD.partitions);
+    let started = wiring.start(contender);
+    starts.push(started.time_to_health);
+    let start_up = Sample::from_iter(starts.iter().map(|time| time.as_secs_f64() * 1000.0));
+
+    let (sent, arrived) = std::thread::scope(|scope| {
+        let arrived = scope.spawn(|| receive(&wiring, output));
+        (send(&wiring), arrived.join().unwrap())
+    });
+    let latency = Sample::from_iter((3..6).map(|period| {
+        let own = arrived.iter().filter(|(n, _)| n / PERIOD == period);
+        Sample::from_iter(own.map(|(n, at)| (*at - sent[*n]).as_secs_f64() * 1000.0)).percentile(99)
+    }));
+    let megabytes = megabytes(started.process.resident_memory());
+
+    std::thread::sleep(Duration::from_secs(1));
+    let before = started.cpu_time();
+    std::thread::sleep(IDLE);
+    let idle_percent = 100.0 * (started.cpu_time() - before).div_duration_f64(IDLE);
+    report.row(
+        "At 1,000 a second | Contender | 99th-percentile latency, ms | Resident MB | Healthy after, ms | Idle CPU, %",
+        format!("{job} | {} | {latency} | {megabytes:.0} | {start_up} | {idle_percent:.1}", contender.name),
+    );
+    Measured { latency: latency.median(), megabytes, start_up: start_up.median(), idle_percent }
+}
+
+/// When each record was handed to the producer.
+fn send(wiring: &Wiring<'_>) -> Vec<Instant> {
+    let (writer, began) = (wiring.kafka.writer(&[("linger.ms", "0")]), Instant::now());
+    let send = |n: usize| {
+        let record = json_record(WORKLOAD.article(n)).on(n as i32 % WORKLOAD.partitions);
+        std::thread::sleep(Duration::from_millis(n as u64).saturating_sub(began.elapsed()));
+        let at = Instant::now();
+        writer.send(&wiring.input, &record);
+        at
+    };
+    let sent = (0..RECORDS).map(send).collect();
+    writer.flush();
+    sent
+}
+
+/// Each result's article, and when a `read_committed` consumer got it.
+fn receive(wiring: &Wiring<'_>, output: Output) -> Vec<(usize, Instant)> {
+    let mut config = wiring.kafka.config();
+    let consumer: BaseConsumer = config.set("group.id", "latency").set("fetch.wait.max.ms", "10").create().unwrap();
+    let mut partitions = TopicPartitionList::new();
+    partitions.add_partition_range(&wiring.output, 0, WORKLOAD.partitions - 1);
+    partitions.set_all_offsets(Offset::Beginning).unwrap();
+    consumer.assign(&partitions).unwrap();
+    let (mut due, mut arrived) = (Due::new(output, WORKLOAD, 0..RECORDS, |_| 0), Vec::new());
+    while due.len() > 0 {
+        let record = consumer.poll(PATIENCE).expect("results were lost").unwrap();
+        let at = Instant::now();
+        arrived.push((due.strike(record.payload_view().unwrap().unwrap(), true), at));
+    }
+    arrived
+}
