@@ -1,17 +1,19 @@
 //! Fills a clap struct from properties, and says what clap refuses in the user's own terms.
 
+use std::collections::BTreeMap;
 use std::error::Error as _;
 use std::num::{ParseFloatError, ParseIntError};
 
 use clap::Arg;
 use clap::error::{ContextKind, ErrorKind};
 
-use crate::error::Error;
+use crate::error::{Error, shown};
 use crate::group::{Group, Kind, OptionInfo, command};
-use crate::layer::{Setting, Source};
+use crate::layer::{Layer, Setting, Source};
 use crate::name::relaxed;
 use crate::placeholder::Expanded;
-use crate::properties::{Properties, split_list};
+use crate::properties::{Properties, merge_entries, split_list};
+use crate::value::ENTRY_SEPARATOR;
 
 /// A declared option, and what the properties say about it.
 struct Slot {
@@ -19,6 +21,8 @@ struct Slot {
     /// The option's name and, if it is set, where.
     subject: String,
     value: Option<Expanded>,
+    /// For an entry of a map, the text that clap is given.
+    entry: Option<String>,
 }
 
 impl Properties {
@@ -31,7 +35,18 @@ impl Properties {
         for arg in command.get_arguments().cloned().collect::<Vec<_>>() {
             let Some(option) = group.describe(&arg) else { continue };
             let flag = format!("--{}", option.short_name);
-            let mut slot = Slot { subject: option.id.clone(), option, value: None };
+            if option.kind == Kind::Map {
+                for (name, setting) in self.entries(group, &option)? {
+                    let subject = setting.describe(&format!("{}.{}", option.id, shown(&name)));
+                    let value = self.expand(&setting)?;
+                    let entry = format!("{name}{ENTRY_SEPARATOR}{}", value.text());
+                    argv.push(format!("{flag}={entry}"));
+                    let option = option.clone();
+                    slots.push(Slot { option, subject, value: Some(value), entry: Some(entry) });
+                }
+                continue;
+            }
+            let mut slot = Slot { subject: option.id.clone(), option, value: None, entry: None };
             if let Some((_, setting)) = self.winner(group, &slot.option.short_name) {
                 slot.subject = setting.describe(&slot.option.id);
                 if slot.option.kind == Kind::Boolean && setting.is_bare_flag() {
@@ -60,6 +75,13 @@ impl Properties {
     pub fn effective(&self, group: &Group) -> Result<Vec<(String, String)>, Error> {
         let mut effective = Vec::new();
         for option in group.options() {
+            if option.kind == Kind::Map {
+                for (name, setting) in self.entries(group, &option)? {
+                    let id = format!("{}.{}", option.id, shown(&name));
+                    effective.push((id, self.expand(&setting)?.masked()));
+                }
+                continue;
+            }
             let value = match self.winner(group, &option.short_name) {
                 Some((_, setting)) if setting.is_bare_flag() => Some("true".into()),
                 Some((_, setting)) => Some(self.expand(&setting)?.masked()),
@@ -76,12 +98,35 @@ impl Properties {
     }
 
     fn winner(&self, group: &Group, option: &str) -> Option<(String, Setting<'_>)> {
-        self.layers.iter().find_map(|layer| {
+        self.places(group, option)
+            .find_map(|(layer, name)| layer.setting(&name).map(|setting| (name, setting)))
+    }
+
+    /// The entries of a map option. Each is decided as an option of its own would be.
+    fn entries(
+        &self,
+        group: &Group,
+        option: &OptionInfo,
+    ) -> Result<BTreeMap<String, Setting<'_>>, Error> {
+        let places = || self.places(group, &option.short_name);
+        for (layer, name) in places() {
+            // An empty YAML section has the empty value.
+            if let Some(entry) = layer.entry(&name).filter(|it| it.value.as_deref() != Some("")) {
+                let subject = layer.describe(entry);
+                return Err(Error(format!("{subject} needs a name: write --{name}.NAME=VALUE")));
+            }
+        }
+        Ok(merge_entries(places()))
+    }
+
+    /// Each source and name that can set `option`, the strongest first.
+    fn places(&self, group: &Group, option: &str) -> impl Iterator<Item = (&Layer, String)> {
+        self.layers.iter().flat_map(move |layer| {
             group
                 .names(option)
                 // Variables such as PORT, NAME and COMMAND are there for others.
-                .filter(|name| name != option || layer.source != Source::Environment)
-                .find_map(|name| layer.setting(&name).map(|setting| (name, setting)))
+                .filter(move |name| name != option || layer.source != Source::Environment)
+                .map(move |name| (&**layer, name))
         })
     }
 }
@@ -93,7 +138,7 @@ fn items(arg: &Arg, kind: Kind, setting: &Setting, value: &Expanded) -> Vec<Stri
         }
         (Kind::List, _) => value.items.clone(),
         (Kind::Integer | Kind::Number, _) => vec![value.text().trim().to_owned()],
-        (Kind::Boolean | Kind::Text, _) => vec![value.text()],
+        (Kind::Boolean | Kind::Text | Kind::Map, _) => vec![value.text()],
     }
 }
 
@@ -112,7 +157,10 @@ fn explain(error: &clap::Error, slots: &[Slot]) -> Error {
         let usage = error.get(context).map(ToString::to_string).unwrap_or_default();
         slots.iter().filter(move |slot| usage.contains(&format!("--{} ", slot.option.short_name)))
     };
-    let at_fault: Vec<_> = named(ContextKind::InvalidArg).collect();
+    let refused = error.get(ContextKind::InvalidValue).map(ToString::to_string);
+    let at_fault: Vec<_> = named(ContextKind::InvalidArg)
+        .filter(|slot| slot.entry.is_none() || slot.entry == refused)
+        .collect();
     match (error.kind(), at_fault.as_slice()) {
         (ErrorKind::ArgumentConflict, [slot, ..]) => {
             let others: Vec<_> = named(ContextKind::PriorArg).map(|it| &*it.subject).collect();
@@ -131,7 +179,7 @@ fn explain(error: &clap::Error, slots: &[Slot]) -> Error {
                 missing.iter().map(|it| format!("--{}=VALUE", it.option.id)).collect();
             Error(format!("a required option is missing: set {}", flags.join(joint)))
         }
-        (_, [Slot { option, subject, value: Some(value) }, ..]) => {
+        (_, [Slot { option, subject, value: Some(value), .. }, ..]) => {
             value.refused(subject, cause(error, option))
         }
         (kind, _) => Error(format!("the options cannot be read: {kind}")),

@@ -39,6 +39,8 @@ pub enum Kind {
     Number,
     Text,
     List,
+    /// See [`value::ENTRY`].
+    Map,
 }
 
 impl Group {
@@ -66,20 +68,25 @@ impl Group {
             .collect()
     }
 
-    /// The short names of all options, even those that are declared only to be refused.
-    pub(crate) fn short_names(&self) -> Vec<String> {
+    /// The short name and kind of all options, even those that are declared only to be refused.
+    pub(crate) fn declared(&self) -> Vec<(String, Kind)> {
         command(self.declare)
             .get_arguments()
-            .filter_map(|arg| Some(arg.get_long()?.to_owned()))
+            .filter_map(|arg| Some((arg.get_long()?.to_owned(), Kind::of(arg))))
             .collect()
     }
 
-    /// The option that `key` names, by its short name or a full one, in any spelling.
+    /// The option that `key` names, by its short name or a full one, in any spelling. An entry of
+    /// a map has an `id` of its own.
     pub fn option_named(&self, key: &str) -> Option<OptionInfo> {
         let key = canonical(key);
-        self.options()
-            .into_iter()
-            .find(|option| self.names(&option.short_name).any(|name| canonical(&name) == key))
+        self.options().into_iter().find_map(|mut option| {
+            let entry = (self.names(&option.short_name))
+                .filter_map(|name| key.strip_prefix(canonical(&name).as_slice()))
+                .find(|entry| entry.is_empty() || option.kind == Kind::Map)?;
+            option.id.extend(entry.iter().flat_map(|part| [".", part]));
+            Some(option)
+        })
     }
 
     /// Every name of an option, the one that wins within a source first.
@@ -116,12 +123,19 @@ impl Group {
 }
 
 impl Kind {
+    /// What follows an option's name where a user sets it.
+    pub fn name_suffix(self) -> &'static str {
+        if self == Self::Map { ".NAME" } else { "" }
+    }
+
     fn of(arg: &Arg) -> Self {
         let parsed_type = arg.get_value_parser().type_id();
         macro_rules! parses_to {
             ($($type:ty),+) => { $(parsed_type == TypeId::of::<$type>())||+ };
         }
-        if matches!(arg.get_action(), ArgAction::Append) {
+        if arg.get_value_names().is_some_and(|names| names == [value::ENTRY]) {
+            Self::Map
+        } else if matches!(arg.get_action(), ArgAction::Append) {
             Self::List
         } else if parses_to!(bool) {
             Self::Boolean

@@ -60,20 +60,9 @@ impl Properties {
     /// their dots and case; those from the environment are in lower case.
     pub fn map(&self, prefix: &str) -> Result<BTreeMap<String, String>, Error> {
         let mut expander = Expander::new(&self.layers);
-        let mut map = BTreeMap::new();
-        let mut decided = BTreeSet::new();
-        for layer in &self.layers {
-            let entries: BTreeMap<_, _> =
-                layer.under(prefix).map(|(rest, entry)| (rest.join("."), entry)).collect();
-            for (key, entry) in &entries {
-                if !decided.contains(&canonical(key)) {
-                    let value = expander.expand(&Setting::single(layer, entry))?;
-                    map.insert(key.clone(), value.text());
-                }
-            }
-            decided.extend(entries.keys().map(|key| canonical(key)));
-        }
-        Ok(map)
+        let entries = merge_entries(self.layers.iter().map(|layer| (&**layer, prefix.into())));
+        let expand = |(key, setting)| Ok((key, expander.expand(&setting)?.text()));
+        entries.into_iter().map(expand).collect()
     }
 
     /// The items of a list, written with commas or with indexes.
@@ -88,6 +77,25 @@ impl Properties {
     fn setting(&self, key: &str) -> Option<Setting<'_>> {
         self.layers.iter().find_map(|layer| layer.setting(key))
     }
+}
+
+/// The entries under each layer's prefix, by the rest of their keys. The first to have a key, in
+/// any spelling, decides it.
+pub(crate) fn merge_entries<'a>(
+    places: impl Iterator<Item = (&'a Layer, String)>,
+) -> BTreeMap<String, Setting<'a>> {
+    let (mut merged, mut decided) = (BTreeMap::new(), BTreeSet::new());
+    for (layer, prefix) in places {
+        let entries: BTreeMap<_, _> =
+            layer.under(&prefix).map(|(rest, entry)| (rest.join("."), entry)).collect();
+        for (key, entry) in &entries {
+            if !decided.contains(&canonical(key)) {
+                merged.insert(key.clone(), Setting::single(layer, entry));
+            }
+        }
+        decided.extend(entries.keys().map(|key| canonical(key)));
+    }
+    merged
 }
 
 pub(crate) fn split_list(text: &str, delimiter: char) -> Vec<String> {

@@ -1,7 +1,7 @@
 //! Tells a misspelt option from the many keys that are meant for someone else.
 
 use crate::error::Error;
-use crate::group::Group;
+use crate::group::{Group, Kind};
 use crate::layer::{Entry, Layer, Source, index};
 use crate::name::{canonical, misspelt, nearest};
 use crate::properties::Properties;
@@ -35,7 +35,7 @@ const FOREIGN_IN_FILES: [&str; 5] = ["log.dir", "log.dirs", "log.file", "log.pat
 /// A group with the short names of its options.
 struct Known<'a> {
     group: &'a Group,
-    options: Vec<String>,
+    options: Vec<(String, Kind)>,
 }
 
 /// What a key that is refused was probably meant to be, if that can be told.
@@ -50,7 +50,9 @@ impl Properties {
         for layer in self.layers.iter().filter(|layer| layer.source != Source::Environment) {
             for entry in layer.entries() {
                 let key = canonical(&entry.key);
-                if names.iter().any(|name| sets(entry, &key, name)) || is_foreign(layer, &key) {
+                if names.iter().any(|(name, kind)| sets(entry, &key, name, *kind))
+                    || is_foreign(layer, &key)
+                {
                     continue;
                 }
                 let mistake = known.iter().find_map(|known| known.mistake_under_prefix(&key));
@@ -66,16 +68,25 @@ impl Properties {
 
 impl<'a> Known<'a> {
     fn new(group: &'a Group) -> Self {
-        let options = group.short_names();
+        let options = group.declared();
         Self { group, options }
     }
 
     fn options(&self) -> impl Iterator<Item = &str> {
-        self.options.iter().map(String::as_str)
+        self.options.iter().map(|(option, _)| option.as_str())
     }
 
-    fn names(&self) -> impl Iterator<Item = Vec<String>> {
-        self.options().flat_map(|option| self.group.names(option)).map(|name| canonical(&name))
+    fn names(&self) -> impl Iterator<Item = (Vec<String>, Kind)> {
+        self.options.iter().flat_map(|(option, kind)| {
+            self.group.names(option).map(|name| (canonical(&name), *kind))
+        })
+    }
+
+    /// For a key such as `rule.x`, which would otherwise pass as someone else's.
+    fn misspelt_map(&self, key: &[String]) -> Option<Mistake> {
+        let maps = self.options.iter().filter(|(_, kind)| *kind == Kind::Map);
+        let meant = misspelt(key.first()?, maps.map(|(option, _)| option.as_str()))?;
+        Some(Mistake(Some(format!("{meant}{}", Kind::Map.name_suffix()))))
     }
 
     fn mistake_under_prefix(&self, key: &[String]) -> Option<Mistake> {
@@ -113,9 +124,9 @@ impl Mistake {
 }
 
 /// Whether an entry sets the option `name` or an item of it, or is an empty YAML section above it.
-fn sets(entry: &Entry, key: &[String], name: &[String]) -> bool {
+fn sets(entry: &Entry, key: &[String], name: &[String], kind: Kind) -> bool {
     match key.strip_prefix(name) {
-        Some(rest) => rest.is_empty() || index(rest).is_some(),
+        Some(rest) => rest.is_empty() || kind == Kind::Map || index(rest).is_some(),
         None => name.starts_with(key) && entry.value.as_deref() == Some(""),
     }
 }
@@ -131,11 +142,15 @@ fn is_foreign(layer: &Layer, key: &[String]) -> bool {
 /// Every undotted argument must be a short name. Other keys that are addressed to this app alone
 /// are refused only when they misspell a short name.
 fn unprefixed_mistake(layer: &Layer, key: &[String], known: &[Known]) -> Option<Mistake> {
-    let short_names = known.iter().filter(|it| it.group.has_short_names).flat_map(Known::options);
+    let known = || known.iter().filter(|it| it.group.has_short_names);
+    let short_names = known().flat_map(Known::options);
     let written = key.join(".");
     let meant = match layer.source {
         Source::Arguments | Source::Overrides if key.len() <= 1 => nearest(&written, short_names),
         Source::Arguments | Source::Overrides | Source::Json => {
+            if let Some(mistake) = known().find_map(|known| known.misspelt_map(key)) {
+                return Some(mistake);
+            }
             Some(misspelt(&written, short_names)?)
         }
         _ => return None,

@@ -1,5 +1,7 @@
 //! Parsers for Spring's spellings of values. Each can serve as a clap `value_parser`.
 
+use std::fmt::Display;
+use std::str::FromStr;
 use std::time::Duration;
 
 use jiff::SpanRelativeTo;
@@ -7,6 +9,17 @@ use jiff::fmt::temporal::SpanParser;
 
 /// Short enough that adding it to a clock cannot overflow.
 const LONGEST_DURATION: Duration = Duration::from_secs(36_500 * 86_400);
+
+/// The `value_name` of a map option, which is set as `--option.NAME=VALUE`. Its field is a
+/// `Vec<(String, T)>`, in the order of the names, and its parser is [`entry`].
+pub const ENTRY: &str = "ENTRY";
+pub(crate) const ENTRY_SEPARATOR: char = '\0';
+
+/// One entry of a map option.
+pub fn entry<T: FromStr<Err: Display>>(text: &str) -> Result<(String, T), String> {
+    let (name, value) = text.split_once(ENTRY_SEPARATOR).ok_or("an entry needs a name")?;
+    Ok((name.into(), value.parse().map_err(|cause: T::Err| cause.to_string())?))
+}
 
 /// `true`, `on`, `yes` or `1`, and their opposites, in any case.
 pub fn boolean(text: &str) -> Result<bool, String> {

@@ -42,6 +42,7 @@ fn property(option: &OptionInfo) -> Value {
         Kind::Number => "java.lang.Double",
         Kind::Text => "java.lang.String",
         Kind::List => "java.lang.String[]",
+        Kind::Map => "java.util.Map<java.lang.String,java.lang.String>",
     };
     let mut property = json!({
         "name": option.id,

@@ -35,10 +35,12 @@ fn table<'a>(groups: impl IntoIterator<Item = &'a Group>) -> String {
         "\n| Option | Full name | Values | Default | Meaning |\n|---|---|---|---|---|\n".to_owned();
     for group in groups {
         for option in group.options() {
-            let short_name = group.option_named(&option.short_name).map(|it| code(&it.short_name));
+            let written = |name: &str| code(&format!("{name}{}", option.kind.name_suffix()));
+            let short_name =
+                group.option_named(&option.short_name).map(|it| written(&it.short_name));
             let cells = [
                 short_name.unwrap_or_default(),
-                code(&option.id),
+                written(&option.id),
                 values(&option),
                 option.default.as_deref().map(code).unwrap_or_default(),
                 describe(&option),
@@ -57,7 +59,7 @@ fn values(option: &OptionInfo) -> String {
         }
         Kind::Integer => "integer".into(),
         Kind::Number => "number".into(),
-        Kind::Text => "text".into(),
+        Kind::Text | Kind::Map => "text".into(),
         Kind::List => "list".into(),
     }
 }

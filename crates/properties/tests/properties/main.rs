@@ -3,5 +3,6 @@ mod files;
 mod fixture;
 mod launch_cases;
 mod lookup;
+mod maps;
 mod unknown;
 mod values;
