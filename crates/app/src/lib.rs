@@ -22,6 +22,6 @@ pub use ferroflow_properties::value;
 pub use ferroflow_state::{Digest, KeyState};
 pub use keyed::{KeyedProcessor, Route, StateOptions, StateSpec};
 pub use meters::{Counter, Gauge, Meters, escape_label};
-pub use processor::{Outcome, Output, Processor, Sink};
+pub use processor::{Lookahead, Outcome, Output, Processor, Sink, Wait};
 pub use source::{Inlet, Refused, Running, Source, Submission};
 pub use text::{excerpt, push_printable};

@@ -1,10 +1,37 @@
 use ferroflow_message::{Batch, Message, Millis};
 
-use crate::Result;
+use crate::{Meters, Result};
 
 /// Maps a message to any number of messages.
 pub trait Processor: Send {
     fn process(&mut self, message: Message<'_>, out: &mut Output<'_>) -> Result<()>;
+
+    /// Called once, before the first message.
+    fn register_meters(&mut self, _meters: &Meters) {}
+
+    /// For an app that waits for something outside the process.
+    fn lookahead(&mut self) -> Option<&mut dyn Lookahead> {
+        None
+    }
+}
+
+/// The slow part of a processor, which works on a whole batch ahead of `process`.
+pub trait Lookahead {
+    /// How many messages it works on at once. Batches shrink to this, and no further.
+    fn width(&self) -> usize;
+
+    /// Does the batch's work, retries included. `process` is then called once for each message,
+    /// in order, and a transient error there makes a dead letter at once.
+    fn prepare(&mut self, batch: &Batch, wait: &mut dyn Wait) -> Result<()>;
+}
+
+/// What keeps the engine alive while a [`Lookahead`] waits.
+pub trait Wait {
+    /// Call this several times a second. Once it is false, the batch is given up: return at once.
+    fn goes_on(&mut self) -> bool;
+
+    /// Pauses before another attempt at the messages that failed. False if there is to be none.
+    fn back_off(&mut self) -> bool;
 }
 
 /// The end of a stream.

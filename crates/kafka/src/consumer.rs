@@ -9,7 +9,7 @@ use rdkafka::{Offset, TopicPartitionList};
 use crate::cluster::{REQUEST_TIMEOUT, list_offsets, offset_list};
 use crate::reader::{Read, Reader};
 use crate::subscription::Subscribed;
-use crate::{Cluster, Error, InputBinding, Result, Start};
+use crate::{Cluster, Error, InputBinding, Presence, Result, Start};
 
 /// Longer than a rebalance usually waits for a member that has gone.
 const JOIN_LIMIT: Duration = Duration::from_secs(75);
@@ -152,6 +152,14 @@ impl Consumer {
             .find(|owned| owned.partition == partition && *owned.topic == *topic)?;
         owned.next = self.ends.get(&owned.lane).map_or(next, |end| next.min(*end).max(owned.next));
         Some(owned.lane)
+    }
+
+    pub fn limit_batches(&mut self, records: usize) {
+        self.reader.batch_limit = records;
+    }
+
+    pub fn presence(&self) -> Presence {
+        Presence(Arc::downgrade(&self.reader.native.client))
     }
 
     pub fn owned(&self) -> &[Owned] {

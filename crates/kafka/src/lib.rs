@@ -11,6 +11,8 @@ mod detached;
 mod error;
 #[allow(unsafe_code, reason = "the boundary to librdkafka")]
 mod native;
+mod postponed;
+mod presence;
 mod producer;
 mod reader;
 mod scan;
@@ -23,6 +25,7 @@ pub use cluster::{Cluster, Watch};
 pub use consumer::{Consumer, Owned, Polled};
 pub use dead_letter::{DeadLetter, OpenedLetter};
 pub use error::{Error, Result};
+pub use presence::Presence;
 pub use producer::Producer;
 pub use scan::Scan;
 pub use spring::{

@@ -13,6 +13,7 @@ use crate::cluster::{PROBE_TOPIC, REQUEST_TIMEOUT};
 use crate::complaints::Complaints;
 use crate::detached::Detached;
 use crate::native::{self, NativeProducer};
+use crate::postponed::Postponed;
 use crate::window::Window;
 use crate::{Cluster, Consumer, Error, Result, Topic};
 
@@ -82,6 +83,7 @@ pub struct Producer {
     cluster: Cluster,
     native: Detached<NativeProducer<Context>>,
     window: Window,
+    postponed: Option<Postponed>,
     is_transactional: bool,
     has_uncommitted: bool,
 }
@@ -124,6 +126,7 @@ impl Producer {
             cluster: cluster.clone(),
             native: Detached::new(NativeProducer::new(client)),
             window: Window::new(linger, batch_size),
+            postponed: None,
             is_transactional: transactions.is_some(),
             has_uncommitted: false,
         };
@@ -155,6 +158,19 @@ impl Producer {
         })
     }
 
+    /// From now on, what is sent waits in memory for the commit, so that no transaction is open,
+    /// and timing out, while the caller is slow.
+    pub fn postpone_sends(&mut self) {
+        self.postponed = Some(Postponed::default());
+    }
+
+    fn send_postponed(&mut self) -> Result<()> {
+        let postponed = self.postponed.as_mut().map(std::mem::take).unwrap_or_default();
+        postponed.iter().try_for_each(|(topic, partition, message)| {
+            self.enqueue(topic, partition, message, UNTRACKED)
+        })
+    }
+
     /// Queues the message, after waiting for room: so a slow output slows the input.
     pub fn send(
         &mut self,
@@ -162,6 +178,10 @@ impl Producer {
         partition: Option<i32>,
         message: Message<'_>,
     ) -> Result<()> {
+        if let Some(postponed) = &mut self.postponed {
+            postponed.push(topic, partition, message);
+            return Ok(());
+        }
         self.enqueue(topic, partition, message, UNTRACKED)
     }
 
@@ -172,6 +192,7 @@ impl Producer {
         partition: i32,
         message: Message<'_>,
     ) -> Result<()> {
+        self.send_postponed()?;
         self.enqueue(topic, Some(partition), message, TRACKED)
     }
 
@@ -181,7 +202,7 @@ impl Producer {
     }
 
     pub fn has_uncommitted(&self) -> bool {
-        self.has_uncommitted
+        self.has_uncommitted || self.postponed.as_ref().is_some_and(|it| !it.is_empty())
     }
 
     fn enqueue(
@@ -235,11 +256,13 @@ impl Producer {
 
     /// Keeps what is sent from now on from being stored without what was sent so far.
     pub fn barrier(&mut self) -> Result<()> {
+        self.send_postponed()?;
         if self.is_transactional { Ok(()) } else { self.flush() }
     }
 
     /// Commits all that was sent, and with it or after it, the offsets of `input`.
     pub fn commit(&mut self, input: Option<&mut Consumer>) -> Result<()> {
+        self.send_postponed()?;
         match &input {
             Some(input) if self.is_transactional => {
                 self.begin()?;

@@ -28,6 +28,8 @@ pub(crate) enum Read {
 
 pub(crate) struct Reader {
     pub native: Detached<NativeConsumer<Complaints>>,
+    /// The most records that a batch gets.
+    pub batch_limit: usize,
     complaints: Complaints,
     /// The event that ended the last batch. If it is a record, `ahead` holds it.
     deferred: Option<Result<Read>>,
@@ -43,6 +45,7 @@ impl Reader {
             NativeConsumer::new(client).ok_or(Error::Fatal("a consumer needs a group".into()))?;
         Ok(Self {
             native: Detached::new(native),
+            batch_limit: usize::MAX,
             complaints,
             deferred: None,
             ahead: Batch::default(),
@@ -66,7 +69,7 @@ impl Reader {
             Some(other) => return other,
             None => {}
         }
-        while self.deferred.is_none() && !batch.is_full() {
+        while self.deferred.is_none() && !batch.is_full() && batch.len() < self.batch_limit {
             let timeout = if last.is_none() { timeout } else { Duration::ZERO };
             let polled = self.native.poll(timeout, |event| match event {
                 Event::Record(message) => {

@@ -64,7 +64,8 @@ impl ChainBuilder<'_> {
             draft.stages.extend(Retype::input(input_type).map(Stage::Retype));
             match logic {
                 Logic::Source => chain.source_meter = Some(self.metrics.step(&label)),
-                Logic::Processor(app) => {
+                Logic::Processor(mut app) => {
+                    app.register_meters(&self.metrics.of_apps.of_step(&label));
                     draft.stages.push(Stage::Processor(ProcessorStage::new(app, step())))
                 }
                 Logic::Sink(app) => {

@@ -18,6 +18,7 @@ mod help;
 mod logging;
 mod metrics;
 mod options;
+mod pace;
 mod plan;
 mod process;
 mod provision;

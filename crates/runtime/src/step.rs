@@ -35,6 +35,12 @@ impl Step {
         Self { label: label.into(), routes, retry, meter, warned_at: None }
     }
 
+    /// Hands the retries to the caller: from now on `run` makes one attempt.
+    pub fn take_retry(&mut self) -> Retry {
+        let once = Retry { attempts: 1, ..self.retry };
+        std::mem::replace(&mut self.retry, once)
+    }
+
     /// Calls the app for `input`. Either all its outputs are added to `outputs`, or none is and
     /// the input is a dead letter.
     pub fn run(

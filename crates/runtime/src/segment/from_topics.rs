@@ -95,6 +95,7 @@ impl TopicLoop {
             }
             _ => Duration::ZERO,
         };
+        self.segment.outlet.pace.iter_mut().for_each(|pace| pace.steer(&mut self.consumer));
         match self.consumer.poll(wait, &mut self.batch)? {
             Polled::Nothing => {}
             Polled::Records(lane) => {

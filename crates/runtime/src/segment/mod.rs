@@ -17,6 +17,7 @@ pub use from_topics::TopicLoop;
 use crate::halt::{Halt, Result};
 use crate::health::Pulse;
 use crate::metrics::Metrics;
+use crate::pace::Pace;
 use crate::stages::{Keeper, Next, Outlet, Router, Stage};
 use crate::wall_clock;
 
@@ -46,14 +47,19 @@ pub struct Segment {
 
 impl Segment {
     pub fn open(
-        stages: Vec<Stage>,
+        mut stages: Vec<Stage>,
         connection: Option<Connection>,
         pulse: Arc<Pulse>,
         metrics: Metrics,
     ) -> Result<Self> {
+        let widths = stages.iter_mut().filter_map(|stage| match stage {
+            Stage::Processor(stage) => stage.lookahead_width(),
+            _ => None,
+        });
+        let pace = widths.max().map(|width| Pace::new(width, pulse.clone()));
         let mut segment = Self {
             stages,
-            outlet: Outlet::default(),
+            outlet: Outlet { pace, ..Outlet::default() },
             connection,
             pulse,
             metrics,
@@ -66,7 +72,11 @@ impl Segment {
     fn open_producer(&mut self) -> Result<()> {
         self.outlet.producer = None;
         if let Some(Connection { cluster, topics, transactions }) = &self.connection {
-            self.outlet.producer = Some(Producer::open(cluster, topics, transactions.as_deref())?);
+            let producer = Producer::open(cluster, topics, transactions.as_deref())?;
+            let producer = self.outlet.producer.insert(producer);
+            if self.outlet.pace.is_some() {
+                producer.postpone_sends();
+            }
         }
         Ok(())
     }
@@ -79,7 +89,10 @@ impl Segment {
 
     fn process(&mut self, batch: &Batch) -> Result<()> {
         let began = Instant::now();
-        self.chain().send(batch)?;
+        self.outlet.pace.iter_mut().for_each(|pace| pace.begin_turn(batch.len()));
+        let result = self.chain().send(batch);
+        self.outlet.pace.iter_mut().for_each(Pace::end_turn);
+        result?;
         self.metrics.busy_seconds.inc_by(began.elapsed().as_secs_f64());
         Ok(())
     }
@@ -112,6 +125,7 @@ impl Segment {
     /// Lets memory follow what has just been committed.
     fn note_commit(&mut self) -> Result<()> {
         self.recovery_wait = Duration::ZERO;
+        self.outlet.pace.iter_mut().for_each(Pace::note_commit);
         self.keepers()
             .try_for_each(|keeper| Ok(keeper.store.commit().map(|()| keeper.measure())?))
     }

@@ -1,6 +1,7 @@
 //! The stages of apps that keep no state.
 
 use ferroflow_app::{Batch, Outcome, Processor, Sink};
+use ferroflow_kafka::Retry;
 
 use super::Next;
 use crate::halt::Result;
@@ -10,14 +11,26 @@ pub struct ProcessorStage {
     app: Box<dyn Processor>,
     step: Step,
     outputs: Batch,
+    /// For an app with a lookahead, which retries a whole batch's failures together.
+    batch_retry: Option<Retry>,
 }
 
 impl ProcessorStage {
-    pub fn new(app: Box<dyn Processor>, step: Step) -> Self {
-        Self { app, step, outputs: Batch::default() }
+    pub fn new(mut app: Box<dyn Processor>, mut step: Step) -> Self {
+        let batch_retry = app.lookahead().map(|_| step.take_retry());
+        Self { app, step, outputs: Batch::default(), batch_retry }
+    }
+
+    pub fn lookahead_width(&mut self) -> Option<usize> {
+        self.app.lookahead().map(|lookahead| lookahead.width())
     }
 
     pub fn accept(&mut self, batch: &Batch, next: &mut Next<'_>) -> Result<()> {
+        if let (Some(lookahead), Some(retry), Some(pace)) =
+            (self.app.lookahead(), self.batch_retry, &mut next.outlet.pace)
+        {
+            pace.attend(lookahead, batch, retry, next.outlet.reads_lines)?;
+        }
         self.outputs.follow(batch);
         for message in batch.iter() {
             self.step

@@ -18,6 +18,7 @@ pub use router::Router;
 pub use writers::{StdoutWriter, TopicWriter};
 
 use crate::halt::Result;
+use crate::pace::Pace;
 
 #[allow(clippy::large_enum_variant, reason = "a chain has a handful of stages")]
 pub enum Stage {
@@ -42,6 +43,8 @@ pub enum Stage {
 pub struct Outlet {
     /// `None` with no broker.
     pub producer: Option<Producer>,
+    /// `None` unless a stage has a lookahead.
+    pub pace: Option<Pace>,
     pub now: Millis,
     /// The input partition that the current batch came from.
     pub lane: Lane,
