@@ -1,6 +1,6 @@
 //! What is compared with what, and what each must produce.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::contender::Contender;
 use crate::contender::Program::{Ferroflow, Floor, Spring, Streams};
@@ -20,7 +20,7 @@ pub enum Output {
     Every,
     /// Every article, on standard output.
     Logged,
-    /// Every article, with `invalid`.
+    /// Every article, with `invalid` and any `violations`.
     Judged,
     OnePerUrl,
 }
@@ -31,6 +31,11 @@ impl Output {
         let mut article: Value = serde_json::from_str(&workload.article(n)).unwrap();
         if self == Self::Judged {
             article["invalid"] = (Workload::value(n) >= 12.0).into();
+            if article["invalid"] == true {
+                article["violations"] = json!([
+                    {"rule": "value-threshold", "path": "/value", "message": "is not below 12"}
+                ]);
+            }
         }
         article
     }

@@ -17,7 +17,7 @@ fn assert_readings_are_logged(namespace: &Namespace, source: &str, sink: &str) {
     eventually("both readings are logged", || {
         let logs = namespace.logs(sink);
         logs.contains(r#"{"tagId":"d6","value":"10.0","invalid":false}"#)
-            && logs.contains(r#"{"tagId":"d7","value":"14.0","invalid":true}"#)
+            && logs.contains(r#"{"tagId":"d7","value":"14.0","invalid":true,"#)
     });
 }
 

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
 pub use kafka::{Kafka, Record, Writer};
-pub use process::{Finished, Process, binary, ferroflow, http};
+pub use process::{Finished, Process, binary, ferroflow, http, python};
 pub use rustix::process::Signal;
 
 /// Long enough for a group to get over a dead member on a busy machine.

@@ -3,6 +3,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, Command, Stdio};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -16,6 +17,15 @@ pub fn binary(name: &str) -> PathBuf {
     let found =
         own.ancestors().skip(1).take(2).map(|folder| folder.join(name)).find(|path| path.is_file());
     found.unwrap_or_else(|| panic!("{name} is not built; run `cargo build --workspace` first"))
+}
+
+/// The Python 3 interpreter itself, since `python3` may be a slow wrapper around it.
+pub fn python() -> &'static str {
+    static PATH: LazyLock<String> = LazyLock::new(|| {
+        let ask = ["-c", "import sys; print(sys.executable)"];
+        Process::spawn(Command::new("python3").args(ask)).wait().success()
+    });
+    PATH.trim_end()
 }
 
 /// An HTTP client that takes any status as an answer.

@@ -28,7 +28,7 @@ impl Rendered {
     }
 
     #[track_caller]
-    fn spec(&self, kind: &str, name: &str) -> &Yaml {
+    pub fn spec(&self, kind: &str, name: &str) -> &Yaml {
         let named = |object: &&Yaml| object["metadata"]["name"].as_str() == Some(name);
         &self.of_kind(kind).find(named).unwrap()["spec"]
     }

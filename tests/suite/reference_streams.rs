@@ -110,7 +110,7 @@ fn check_sensors(log: &Process) {
     let first = &POST[9..POST.find("}},").unwrap() + 1];
     assert_eq!(
         logged(log),
-        [format!(r#"{first},"invalid":false}}"#), r#"{"value":"12.0","invalid":true}"#.into()]
+        [format!(r#"{first},"invalid":false}}"#), r#"{"value":"12.0","invalid":true,"violations":[{"rule":"value-threshold","path":"/value","message":"is not below 12"}]}"#.into()]
     );
 }
 

@@ -1,78 +1,78 @@
-//! Marks each record as valid or invalid, and changes no other byte of it.
+//! Judges each record by a team's own rules, and changes no byte of it but the verdict.
 
-use std::ops::Range;
+mod file;
+mod marker;
+mod options;
+mod rules;
+mod schema;
+mod script;
+mod threshold;
 
-use ferroflow_app::{App, Build, Error, Message, Output, Processor, Result, Value, json};
+use ferroflow_app::{
+    App, Build, Error, Lookahead, Message, Meters, Outcome, Output, Processor, Result, Value,
+    excerpt,
+};
+use marker::Marker;
+use options::{OnInvalid, Options};
+use rules::Rules;
+use script::Script;
 
 pub const APP: App = App::processor::<DataQuality>(
     &["data-quality"],
     &["data-quality"],
-    "Marks each JSON record as valid or invalid.",
+    "Judges each JSON record by a threshold, a schema, expressions or a script.",
 );
 
-#[derive(clap::Args)]
-struct Options {
-    /// A record is valid if its `value`, a number or numeric text, is below this.
-    #[arg(long, value_parser = threshold)]
-    value_threshold: f64,
-}
-
-fn threshold(text: &str) -> Result<f64, &'static str> {
-    finite(text).ok_or("it must be a finite number, such as 12 or -0.5")
-}
-
-fn finite(text: &str) -> Option<f64> {
-    text.trim().parse().ok().filter(|number: &f64| number.is_finite())
-}
-
 struct DataQuality {
-    threshold: f64,
-    old_marks: Vec<Range<usize>>,
-    marked: Vec<u8>,
+    rules: Rules,
+    script: Option<Script>,
+    on_invalid: OnInvalid,
+    marker: Marker,
 }
 
 impl Build for DataQuality {
     type Options = Options;
 
     fn build(options: Options) -> Result<Self> {
-        Ok(Self { threshold: options.value_threshold, old_marks: Vec::new(), marked: Vec::new() })
+        let marker = Marker::new(&options.violations_field)?;
+        let script = Script::new(&options.script, options.value_threshold)?;
+        let rules = Rules::new(&options, script.is_some())?;
+        Ok(Self { rules, script, on_invalid: options.on_invalid, marker })
     }
 }
 
 impl Processor for DataQuality {
     fn process(&mut self, message: Message<'_>, out: &mut Output<'_>) -> Result<()> {
-        let record = message
-            .payload
-            .ok_or_else(|| Error::bad_record("a null value is not a JSON object"))?;
-        let (mut value, mut is_empty) = (Value::Null, true);
-        self.old_marks.clear();
-        let closing_brace = json::members(record, |member| {
-            is_empty = false;
-            match &*member.name {
-                "value" => value = member.value,
-                "invalid" => self.old_marks.push(member.span),
-                _ => {}
+        let script_verdict = self.script.as_mut().map(Script::next_verdict).transpose()?;
+        let record = record(message)?;
+        let (value_member, mut value) = (self.rules.value_member(), Value::Null);
+        self.marker.survey(record, |member| {
+            if Some(&*member.name) == value_member {
+                value = member.value;
             }
         })?;
-        let number =
-            value.as_f64().filter(|number| number.is_finite()).or_else(|| finite(value.as_str()?));
-        let mark: &[u8] =
-            if number.is_some_and(|number| number < self.threshold) { b"false" } else { b"true" };
-
-        self.marked.clear();
-        let mut copied = 0;
-        let mut splice = |place: &Range<usize>, name: &[u8]| {
-            [&record[copied..place.start], name, mark]
-                .iter()
-                .for_each(|part| self.marked.extend_from_slice(part));
-            copied = place.end;
-        };
-        if self.old_marks.is_empty() {
-            splice(&(closing_brace..closing_brace), &br#","invalid":"#[usize::from(is_empty)..]);
+        let findings = self.rules.judge(message, &value, script_verdict)?;
+        match self.on_invalid {
+            OnInvalid::Drop if findings.is_invalid => out.conclude(Outcome::Filtered("invalid")),
+            OnInvalid::DeadLetter if findings.is_invalid => {
+                let violations = excerpt(&findings.violations, usize::MAX);
+                return Err(Error::BadRecord(format!("the record is invalid: [{violations}]")));
+            }
+            _ => out.send(Message { payload: Some(self.marker.mark(record, findings)), ..message }),
         }
-        self.old_marks.iter().for_each(|place| splice(place, b""));
-        self.marked.extend_from_slice(&record[copied..]);
-        out.send(Message { payload: Some(&self.marked), ..message });
         Ok(())
     }
+
+    fn register_meters(&mut self, meters: &Meters) {
+        self.rules.register_meters(meters);
+        self.script.iter_mut().for_each(|script| script.register_meters(meters));
+    }
+
+    fn lookahead(&mut self) -> Option<&mut dyn Lookahead> {
+        Some(self.script.as_mut()?)
+    }
+}
+
+fn record(message: Message<'_>) -> Result<&[u8]> {
+    message.payload.ok_or_else(|| Error::bad_record("a null value is not a JSON object"))
 }

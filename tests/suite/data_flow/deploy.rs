@@ -55,6 +55,13 @@ fn the_reference_streams_deploy() {
 }
 
 #[test]
+fn the_entries_of_a_map_option_are_passed_on() {
+    let (server, stream) = (server(), "http | data-quality --rules.low='payload.a < 1' | log");
+    succeeds(server.deploy(stream, &[]));
+    assert_eq!(server.definition(), stream);
+}
+
+#[test]
 fn only_our_apps_get_our_deployer_properties_and_the_users_win() {
     let server = server();
     let properties = [

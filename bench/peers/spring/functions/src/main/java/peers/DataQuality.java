@@ -2,6 +2,7 @@ package peers;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.math.BigDecimal;
 import java.util.function.Function;
 import org.springframework.beans.factory.annotation.Value;
 import org.springframework.context.annotation.Bean;
@@ -12,9 +13,18 @@ import org.springframework.context.annotation.Configuration;
 class DataQuality {
     @Bean
     Function<ObjectNode, ObjectNode> markInvalid(@Value("${data-quality.value-threshold}") double threshold) {
+        String tooHigh = "is not below " + BigDecimal.valueOf(threshold).stripTrailingZeros().toPlainString();
         return reading -> {
             double value = number(reading.path("value"));
-            return reading.put("invalid", !(Double.isFinite(value) && value < threshold));
+            boolean invalid = !(Double.isFinite(value) && value < threshold);
+            reading.put("invalid", invalid);
+            if (invalid) {
+                reading.putArray("violations").addObject()
+                        .put("rule", "value-threshold")
+                        .put("path", "/value")
+                        .put("message", Double.isFinite(value) ? tooHigh : "is not a finite number");
+            }
+            return reading;
         };
     }
 
