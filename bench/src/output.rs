@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::workload::Workload;
 
@@ -14,7 +14,7 @@ pub enum Output {
     Every,
     /// Every article, on standard output.
     Logged,
-    /// Every article, with `invalid`.
+    /// Every article, with `invalid` and any `violations`.
     Judged,
     /// Every article, with its language in capitals.
     Shouted,
@@ -71,7 +71,11 @@ impl Due {
     fn article(&self, n: usize) -> Value {
         let mut article: Value = serde_json::from_str(&self.workload.article(n)).unwrap();
         match self.output {
-            Output::Judged => article["invalid"] = (Workload::value(n) >= 12.0).into(),
+            Output::Judged if Workload::value(n) < 12.0 => article["invalid"] = false.into(),
+            Output::Judged => {
+                article["invalid"] = true.into();
+                article["violations"] = json!([{"rule": "value-threshold", "path": "/value", "message": "is not below 12"}]);
+            }
             Output::Shouted => article["language"] = "ENGLISH".into(),
             _ => {}
         }

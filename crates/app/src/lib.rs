@@ -26,6 +26,6 @@ pub use ferroflow_state::{Digest, KeyState};
 pub use keyed::{KeyedProcessor, Route, StateOptions, StateSpec, Timers};
 pub use meters::{Counter, Gauge, Meters, escape_label};
 pub use poller::{Poll, Poller, Polling, Then};
-pub use processor::{Outcome, Output, Processor, Sink};
+pub use processor::{Lookahead, Outcome, Output, Processor, Sink, Wait};
 pub use source::{Cursor, Inlet, Refused, Running, Source, Submission};
 pub use text::{excerpt, push_printable};

@@ -11,7 +11,7 @@ use crate::offsets::{list_offsets, offset_list};
 use crate::pace::Pace;
 use crate::reader::{Read, Reader};
 use crate::subscription::Subscribed;
-use crate::{Cluster, Error, InputBinding, Result, Start};
+use crate::{Cluster, Error, InputBinding, Presence, Result, Start};
 
 /// Longer than a rebalance usually waits for a member that has gone.
 const JOIN_LIMIT: Duration = Duration::from_secs(75);
@@ -188,6 +188,14 @@ impl Consumer {
                 .map_err(|error| Error::of("pause reading", &error))?;
         }
         Ok(Some(owned.lane))
+    }
+
+    pub fn limit_batches(&mut self, records: usize) {
+        self.reader.batch_limit = records;
+    }
+
+    pub fn presence(&self) -> Presence {
+        Presence(Arc::downgrade(&self.reader.native.client))
     }
 
     pub fn owned(&self) -> &[Owned] {

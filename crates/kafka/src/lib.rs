@@ -14,6 +14,8 @@ mod error;
 mod native;
 mod offsets;
 mod pace;
+mod postponed;
+mod presence;
 mod producer;
 mod reader;
 mod scan;
@@ -26,6 +28,7 @@ pub use cluster::{Cluster, Watch};
 pub use consumer::{Consumer, Owned, Polled};
 pub use dead_letter::{DeadLetter, OpenedLetter};
 pub use error::{Error, Result};
+pub use presence::Presence;
 pub use producer::Producer;
 pub use scan::Scan;
 pub use spring::{

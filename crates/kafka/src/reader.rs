@@ -32,6 +32,8 @@ pub(crate) struct Reader {
     pub native: Detached<NativeConsumer<Complaints>>,
     cluster: Cluster,
     past_outages: u64,
+    /// The most records that a batch gets.
+    pub batch_limit: usize,
     /// The event that ended the last batch. If it is a record, `ahead` holds it.
     deferred: Option<Result<Read>>,
     ahead: Batch,
@@ -47,6 +49,7 @@ impl Reader {
             native: Detached::new(native),
             cluster: cluster.clone(),
             past_outages: cluster.past_outages(),
+            batch_limit: usize::MAX,
             deferred: None,
             ahead: Batch::default(),
         })
@@ -73,7 +76,7 @@ impl Reader {
             Some(other) => return other,
             None => {}
         }
-        while self.deferred.is_none() && !batch.is_full() {
+        while self.deferred.is_none() && !batch.is_full() && batch.len() < self.batch_limit {
             let timeout = if last.is_none() { timeout } else { Duration::ZERO };
             let polled = self.native.poll(timeout, |event| match event {
                 Event::Record(message) => {

@@ -72,7 +72,8 @@ impl ChainBuilder<'_> {
                     chain.cursor_topic = provisioner.map(|it| it.cursor(&label)).transpose()?;
                     draft.topics.extend(chain.cursor_topic.clone());
                 }
-                Logic::Processor(app) => {
+                Logic::Processor(mut app) => {
+                    app.register_meters(&self.metrics.of_apps.of_step(&label));
                     draft.stages.push(Stage::Processor(ProcessorStage::new(app, step())))
                 }
                 Logic::Sink(app) => {
