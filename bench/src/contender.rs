@@ -12,9 +12,9 @@ const SESSION_TIMEOUT: &str = "session.timeout.ms=45000";
 #[derive(Clone)]
 pub enum Program {
     Ferroflow(&'static str),
- /// These apps in `ferroflow run`.
- Fused(&'static str),
- Floor,
+    /// These apps in `ferroflow run`.
+    Fused(&'static str),
+    Floor,
     Spring(&'static str),
     Streams(&'static str),
 }
@@ -62,7 +62,8 @@ pub struct Started {
 
 impl Started {
     pub fn processes(&self) -> impl Iterator<Item = &Process> {
-        std::iter::successors(Some(self), |started| started.follower.as_deref()).map(|it| &it.process)
+        std::iter::successors(Some(self), |started| started.follower.as_deref())
+            .map(|it| &it.process)
     }
 
     pub fn cpu_time(&self) -> Duration {
@@ -83,11 +84,16 @@ impl<'a> Wiring<'a> {
 
     pub fn start(&self, contender: &Contender) -> Started {
         let Self { kafka, group, input, output } = self;
-        let Some(next) = &contender.followed_by else { return self.launch(contender, group, input, output) };
+        let Some(next) = &contender.followed_by else {
+            return self.launch(contender, group, input, output);
+        };
         let between = format!("{group}-between");
         kafka.create(&between, kafka.watermarks(input).len() as i32, &[]);
         let follower = self.launch(next, &format!("{group}-next"), &between, output);
-        Started { follower: Some(follower.into()), ..self.launch(contender, group, input, &between) }
+        Started {
+            follower: Some(follower.into()),
+            ..self.launch(contender, group, input, &between)
+        }
     }
 
     fn launch(&self, contender: &Contender, group: &str, input: &str, output: &str) -> Started {
@@ -104,7 +110,7 @@ impl<'a> Wiring<'a> {
         );
         let plain = format!("--brokers={address} --input={input} --output={output} --port={port}");
         let mut stream = None;
- let (program, arguments) = match contender.program {
+        let (program, arguments) = match contender.program {
             Program::Ferroflow(name) => (binary(name), bindings),
             Program::Fused(apps) => {
                 stream = Some(["run".into(), format!(":{input} > {apps} > :{output}")]);
@@ -119,7 +125,10 @@ impl<'a> Wiring<'a> {
         };
         let (url, client, began) = (format!("http://127.0.0.1:{port}"), http(), Instant::now());
         let process = Process::spawn(
-            Command::new(program).args(stream.into_iter().flatten()).args(arguments.split(' ')).args(&contender.options),
+            Command::new(program)
+                .args(stream.into_iter().flatten())
+                .args(arguments.split(' '))
+                .args(&contender.options),
         );
         let is_healthy = || {
             client

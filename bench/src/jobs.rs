@@ -35,7 +35,16 @@ pub struct Job {
 impl Job {
     fn new(name: &str, input: Input, output: Output, ours: Contender) -> Self {
         let (workload, ours, rivals) = (Workload::USUAL, vec![ours], Vec::new());
-        Self { name: name.into(), workload, input, output, ours, rivals, max_megabytes: None, divisor: 1 }
+        Self {
+            name: name.into(),
+            workload,
+            input,
+            output,
+            ours,
+            rivals,
+            max_megabytes: None,
+            divisor: 1,
+        }
     }
 
     fn against(mut self, rival: Contender, target: f64) -> Self {
@@ -49,7 +58,11 @@ impl Job {
             name: format!("{}, {how}", self.name),
             ours: self.ours[..1].into(),
             rivals: vec![(self.rivals[0].0.clone(), None)],
-            max_megabytes: None, workload, divisor, input: self.input, output: self.output,
+            max_megabytes: None,
+            workload,
+            divisor,
+            input: self.input,
+            output: self.output,
         }
     }
 }
@@ -66,7 +79,13 @@ pub fn streams_dedup() -> Contender {
     Contender::new("Streams, Processor API", Streams("streams-dedup"), &[STREAMS_GAP])
 }
 
-fn stateless(binary: &'static str, input: Input, output: Output, options: &[&str], floor: &[&str]) -> Job {
+fn stateless(
+    binary: &'static str,
+    input: Input,
+    output: Output,
+    options: &[&str],
+    floor: &[&str],
+) -> Job {
     let name = binary.rsplit_once('-').unwrap().0;
     Job::new(name, input, output, ours(binary, options))
         .against(spring(name, options), 10.0)
@@ -82,7 +101,8 @@ fn splitter() -> Job {
 fn dedup() -> Job {
     let first = Contender { name: "emit=first", ..ours("dedup-processor", &[GAP]) };
     let close = Contender { name: "emit=close", ..ours("dedup-processor", &[GAP, "--emit=close"]) };
-    let sessions = Contender::new("Streams, session windows", Streams("streams-session"), &[STREAMS_GAP]);
+    let sessions =
+        Contender::new("Streams, session windows", Streams("streams-session"), &[STREAMS_GAP]);
     let mut job = Job::new("dedup", Input::Articles, Output::OnePerUrl, first)
         .against(streams_dedup(), 2.0)
         .against(sessions.holding_back(), 10.0);
@@ -102,7 +122,10 @@ pub fn with_targets() -> Vec<Job> {
     let streams_count = Contender::new(
         "Streams, Processor API",
         Streams("streams-count"),
-        &[&format!("--window-ms={WINDOW_MILLIS}"), "--streams.statestore.cache.max.bytes=100000000"],
+        &[
+            &format!("--window-ms={WINDOW_MILLIS}"),
+            "--streams.statestore.cache.max.bytes=100000000",
+        ],
     );
     let fused = Contender::new("Ferroflow", Fused("splitter | dedup"), &[SPLIT, GAP]);
     let java_news = Contender { name: "Spring and Streams", ..spring("splitter", &[SPLIT]) };
@@ -116,7 +139,8 @@ pub fn with_targets() -> Vec<Job> {
         dedup(),
         Job::new("window-count", Articles, Output::Counted, count.holding_back())
             .against(streams_count.holding_back(), 2.0),
-        Job::new("news", Arrays, Output::OnePerUrl, fused).against(java_news.then(streams_dedup()), 20.0),
+        Job::new("news", Arrays, Output::OnePerUrl, fused)
+            .against(java_news.then(streams_dedup()), 20.0),
         Job { divisor: 5, ..http.against(spring("http", &[]), 5.0) },
     ]
 }
@@ -133,7 +157,11 @@ pub fn variations() -> Vec<Job> {
     if !RECORDED.is_empty() {
         changes.push(("recorded articles", Workload { is_recorded: true, ..usual }, 2));
     }
-    let vary = |job: Job| Vec::from_iter(changes.iter().map(|&(how, workload, divisor)| job.varied(how, workload, divisor)));
+    let vary = |job: Job| {
+        Vec::from_iter(
+            changes.iter().map(|&(how, workload, divisor)| job.varied(how, workload, divisor)),
+        )
+    };
     let repeats = dedup().varied("90% repeats", Workload { repeat_percent: 90, ..usual }, 2);
     [vary(splitter()), vary(dedup()), vec![repeats]].concat()
 }

@@ -31,7 +31,12 @@ pub struct Due {
 }
 
 impl Due {
-    pub fn new(output: Output, workload: Workload, articles: Range<usize>, time: impl Fn(usize) -> i64) -> Self {
+    pub fn new(
+        output: Output,
+        workload: Workload,
+        articles: Range<usize>,
+        time: impl Fn(usize) -> i64,
+    ) -> Self {
         let mut results = HashMap::new();
         for n in articles {
             match output {
@@ -56,7 +61,10 @@ impl Due {
         let result: Value = serde_json::from_str(text).unwrap();
         let row = if self.output == Output::Counted {
             let start: jiff::Timestamp = result["start"].as_str().unwrap().parse().unwrap();
-            (result["key"].as_str().unwrap().parse::<f64>().unwrap().to_bits(), start.as_millisecond())
+            (
+                result["key"].as_str().unwrap().parse::<f64>().unwrap().to_bits(),
+                start.as_millisecond(),
+            )
         } else {
             let n = result["n"].as_u64().unwrap() as usize;
             assert!(!is_exact || result == self.article(n), "wrong output: {text}");
@@ -64,7 +72,7 @@ impl Due {
         };
         let count = result["count"].as_u64().unwrap_or(1);
         assert_eq!(self.results.remove(&row), Some(count), "repeated or miscounted: {text}");
- result["n"].as_u64().unwrap_or_default() as usize
+        result["n"].as_u64().unwrap_or_default() as usize
     }
 
     /// What must come of article `n`.

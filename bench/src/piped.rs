@@ -28,7 +28,11 @@ const STREAMS: [(&str, bool, usize); 16] = [
     ("dedup --key-expression=payload.title+payload.url --normalize=text", false, 90),
     ("dedup --max-memory=1MB", false, 90),
     ("dedup --emit=close --inactivity-gap=1h --max-memory=8MB", false, 90),
-    ("window-count --key-expression=payload.url --timestamp-expression=payload.seendate --window=1h", false, 90),
+    (
+        "window-count --key-expression=payload.url --timestamp-expression=payload.seendate --window=1h",
+        false,
+        90,
+    ),
     // An object is no array, so each is a dead letter.
     ("splitter", false, 0),
 ];
@@ -42,22 +46,35 @@ pub fn against_jq(records: usize, report: &mut Report) {
         (time.median(), std::fs::read(folder.path().join("output")).unwrap())
     });
     assert!(expected == written && !written.is_empty(), "the two split differently");
-    report.judge("`ferroflow run` splitting a file against `jq -c`", theirs / own, Target::AtLeast(10.0), "×");
+    report.judge(
+        "`ferroflow run` splitting a file against `jq -c`",
+        theirs / own,
+        Target::AtLeast(10.0),
+        "×",
+    );
 }
 
 /// Each stream on articles of the usual size, and on a tenth as many of ten times that.
 pub fn survey(records: usize, report: &mut Report) {
     let folders = [(500, records), (5000, records / 10)].map(|(record_size, records)| {
-        let (folder, workload) = (tempfile::tempdir().unwrap(), Workload { record_size, ..Workload::USUAL });
+        let (folder, workload) =
+            (tempfile::tempdir().unwrap(), Workload { record_size, ..Workload::USUAL });
         std::fs::write(folder.path().join("schema.json"), SCHEMA).unwrap();
-        let inputs = [false, true].map(|has_arrays| write_input(folder.path(), workload, has_arrays, records));
+        let inputs = [false, true]
+            .map(|has_arrays| write_input(folder.path(), workload, has_arrays, records));
         (folder, inputs, records)
     });
     for (stream, has_arrays, percent) in STREAMS {
         let [usual, large] = folders.each_ref().map(|(folder, inputs, records)| {
             let mut command = Command::new(binary("ferroflow"));
-            let time = seconds(command.args(["run", stream]), folder.path(), inputs[usize::from(has_arrays)]);
-            let lines = |name| BufReader::new(File::open(folder.path().join(name)).unwrap()).lines().count();
+            let time = seconds(
+                command.args(["run", stream]),
+                folder.path(),
+                inputs[usize::from(has_arrays)],
+            );
+            let lines = |name| {
+                BufReader::new(File::open(folder.path().join(name)).unwrap()).lines().count()
+            };
             assert_eq!(lines("output"), records * percent / 100, "{stream}");
             assert_eq!(lines("errors") > *records, percent == 0, "{stream}");
             time.median() * 1e6 / *records as f64
@@ -70,11 +87,18 @@ pub fn survey(records: usize, report: &mut Report) {
     }
 }
 
-fn write_input(folder: &Path, workload: Workload, has_arrays: bool, records: usize) -> &'static str {
-    let (name, step) = if has_arrays { ("arrays", workload.array_length()) } else { ("articles", 1) };
+fn write_input(
+    folder: &Path,
+    workload: Workload,
+    has_arrays: bool,
+    records: usize,
+) -> &'static str {
+    let (name, step) =
+        if has_arrays { ("arrays", workload.array_length()) } else { ("articles", 1) };
     let mut file = BufWriter::new(File::create(folder.join(name)).unwrap());
     for n in (0..records).step_by(step) {
-        writeln!(file, "{}", if has_arrays { workload.array(n) } else { workload.article(n) }).unwrap();
+        writeln!(file, "{}", if has_arrays { workload.array(n) } else { workload.article(n) })
+            .unwrap();
     }
     file.flush().unwrap();
     name

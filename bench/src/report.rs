@@ -60,11 +60,11 @@ pub struct Sample(Vec<f64>);
 impl Sample {
     pub fn median(&self) -> f64 {
         self.percentile(50)
-}
+    }
 
-pub fn percentile(&self, percent: usize) -> f64 {
- self.0[self.0.len() * percent / 100]
-}
+    pub fn percentile(&self, percent: usize) -> f64 {
+        self.0[self.0.len() * percent / 100]
+    }
 }
 
 impl FromIterator<f64> for Sample {

@@ -27,9 +27,12 @@ struct Measured {
 }
 
 pub fn compare(kafka: &Kafka, report: &mut Report) {
-    let stateless = [ours("data-quality-processor", &[THRESHOLD]), spring("data-quality", &[THRESHOLD])];
+    let stateless =
+        [ours("data-quality-processor", &[THRESHOLD]), spring("data-quality", &[THRESHOLD])];
     let exactly_once = [ours("dedup-processor", &[]), streams_dedup()];
-    for (job, output, contenders) in [("data-quality", Output::Judged, stateless), ("dedup", Output::OnePerUrl, exactly_once)] {
+    for (job, output, contenders) in
+        [("data-quality", Output::Judged, stateless), ("dedup", Output::OnePerUrl, exactly_once)]
+    {
         let [own, theirs] = contenders.each_ref().map(|it| measure(kafka, job, output, it, report));
         let mut judge = |what: &str, ratio, target| {
             let what = format!("{job}: {what} of {} over ours", contenders[1].name);
@@ -44,9 +47,16 @@ pub fn compare(kafka: &Kafka, report: &mut Report) {
     }
 }
 
-fn measure(kafka: &Kafka, job: &str, output: Output, contender: &Contender, report: &mut Report) -> Measured {
+fn measure(
+    kafka: &Kafka,
+    job: &str,
+    output: Output,
+    contender: &Contender,
+    report: &mut Report,
+) -> Measured {
     // Each start has a group of its own, so that none waits for the one before.
-    let mut starts = Vec::from_iter((0..2).map(|_| Wiring::new(kafka, 1).start(contender).time_to_health));
+    let mut starts =
+        Vec::from_iter((0..2).map(|_| Wiring::new(kafka, 1).start(contender).time_to_health));
     let wiring = Wiring::new(kafka, WORKLOAD.partitions);
     let started = wiring.start(contender);
     starts.push(started.time_to_health);
@@ -91,7 +101,8 @@ fn send(wiring: &Wiring<'_>) -> Vec<Instant> {
 /// Each result's article, and when a `read_committed` consumer got it.
 fn receive(wiring: &Wiring<'_>, output: Output) -> Vec<(usize, Instant)> {
     let mut config = wiring.kafka.config();
-    let consumer: BaseConsumer = config.set("group.id", "latency").set("fetch.wait.max.ms", "10").create().unwrap();
+    let consumer: BaseConsumer =
+        config.set("group.id", "latency").set("fetch.wait.max.ms", "10").create().unwrap();
     let mut partitions = TopicPartitionList::new();
     partitions.add_partition_range(&wiring.output, 0, WORKLOAD.partitions - 1);
     partitions.set_all_offsets(Offset::Beginning).unwrap();

@@ -17,34 +17,52 @@ const HTTP_CLIENTS: usize = 64;
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(40);
 /// A contender that has neither worked nor emitted for this long is done.
 const SETTLED: Duration = Duration::from_millis(700);
-const HEADING: &str = "Job | Contender | Thousand records per CPU-second | Thousand per second | Peak MB";
+const HEADING: &str =
+    "Job | Contender | Thousand records per CPU-second | Thousand per second | Peak MB";
 
 pub fn compare(kafka: &Kafka, job: &Job, records: usize, report: &mut Report) {
     let records = records / job.divisor;
-    let ours = Vec::from_iter(job.ours.iter().map(|ours| measure(kafka, job, ours, records, report)));
+    let ours =
+        Vec::from_iter(job.ours.iter().map(|ours| measure(kafka, job, ours, records, report)));
     if let Some(limit) = job.max_megabytes {
-        report.judge(&format!("{}: peak memory", job.name), ours[0].1, Target::AtMost(limit), " MB");
+        report.judge(
+            &format!("{}: peak memory", job.name),
+            ours[0].1,
+            Target::AtMost(limit),
+            " MB",
+        );
     }
     for (rival, target) in &job.rivals {
         let theirs = measure(kafka, job, rival, records, report).0;
         // One that holds records back does more than a rival that does not.
-        let pairs = job.ours.iter().zip(&ours).filter(|(own, _)| rival.holds_back || !own.holds_back);
+        let pairs =
+            job.ours.iter().zip(&ours).filter(|(own, _)| rival.holds_back || !own.holds_back);
         for (own, (speed, _)) in pairs {
             let mode = if job.ours.len() > 1 { format!(", {}", own.name) } else { String::new() };
-            let (what, ratio) = (format!("{}{mode} against {}", job.name, rival.name), speed / theirs);
+            let (what, ratio) =
+                (format!("{}{mode} against {}", job.name, rival.name), speed / theirs);
             match target {
                 Some(target) => report.judge(&what, ratio, Target::AtLeast(*target), "×"),
-                None => report.row("Records per CPU-second | Measured", format!("{what} | {ratio:.1}×")),
+                None => {
+                    report.row("Records per CPU-second | Measured", format!("{what} | {ratio:.1}×"))
+                }
             }
         }
     }
 }
 
 /// Records per CPU-second, and peak megabytes.
-fn measure(kafka: &Kafka, job: &Job, contender: &Contender, records: usize, report: &mut Report) -> (f64, f64) {
+fn measure(
+    kafka: &Kafka,
+    job: &Job,
+    contender: &Contender,
+    records: usize,
+    report: &mut Report,
+) -> (f64, f64) {
     let wiring = Wiring::new(kafka, job.workload.partitions);
     let epoch = (now_millis() / HOUR - 30 * 24) * HOUR;
-    let trial = Trial { job, contender, started: wiring.start(contender), wiring: &wiring, epoch, records };
+    let trial =
+        Trial { job, contender, started: wiring.start(contender), wiring: &wiring, epoch, records };
     let rounds = Vec::from_iter((0..=ROUNDS).map(|round| trial.round(round))).split_off(1);
     let peak = megabytes(trial.started.processes().map(Process::peak_memory).sum());
     trial.check();
@@ -53,7 +71,10 @@ fn measure(kafka: &Kafka, job: &Job, contender: &Contender, records: usize, repo
         rounds.iter().map(|round| records as f64 / time(round).as_secs_f64() / 1000.0).collect()
     };
     let (per_cpu, per_wall) = (thousands_per(|round| round.0), thousands_per(|round| round.1));
-    report.row(HEADING, format!("{} | {} | {per_cpu} | {per_wall} | {peak:.0}", job.name, contender.name));
+    report.row(
+        HEADING,
+        format!("{} | {} | {per_cpu} | {per_wall} | {peak:.0}", job.name, contender.name),
+    );
     (per_cpu.median(), peak)
 }
 
@@ -83,7 +104,8 @@ impl Trial<'_> {
 
     /// What must have come out by the end of these rounds, and not before them.
     fn due(&self, rounds: Range<usize>) -> Due {
-        let first = |round: usize| round.saturating_sub(self.contender.holds_back.into()) * self.records;
+        let first =
+            |round: usize| round.saturating_sub(self.contender.holds_back.into()) * self.records;
         let articles = first(rounds.start)..first(rounds.end);
         Due::new(self.job.output, self.job.workload, articles, |n| self.time(n))
     }
@@ -93,7 +115,8 @@ impl Trial<'_> {
         let (Wiring { kafka, group, input, output }, started) = (self.wiring, &self.started);
         let articles = round * self.records..(round + 1) * self.records;
         let committed = kafka.watch_group(group, input);
-        let progress = || if self.job.output == Output::Logged { committed() } else { kafka.end(output) };
+        let progress =
+            || if self.job.output == Output::Logged { committed() } else { kafka.end(output) };
         let due = progress() + self.due(round..round + 1).len() as i64;
 
         if self.job.input != Input::Requests {
@@ -105,10 +128,14 @@ impl Trial<'_> {
         if self.job.input == Input::Requests {
             self.post(articles);
         }
-        let (mut reached, mut cpu, mut spent) = (-1, Duration::ZERO, (Duration::ZERO, Duration::ZERO));
+        let (mut reached, mut cpu, mut spent) =
+            (-1, Duration::ZERO, (Duration::ZERO, Duration::ZERO));
         let input_end = if self.contender.holds_back { kafka.end(input) } else { 0 };
         while reached < due || began.elapsed() < spent.1 + SETTLED || committed() < input_end {
-            assert!(began.elapsed() < spent.1 + PATIENCE, "the output stopped at {reached} of {due}");
+            assert!(
+                began.elapsed() < spent.1 + PATIENCE,
+                "the output stopped at {reached} of {due}"
+            );
             std::thread::sleep(SAMPLE_INTERVAL);
             let (now_reached, now_cpu) = (progress(), started.cpu_time() - cpu_before);
             if now_reached != reached || now_cpu - cpu >= SAMPLE_INTERVAL / 2 {
@@ -136,7 +163,10 @@ impl Trial<'_> {
                 let (agent, own) = (http(), articles.clone().skip(client).step_by(HTTP_CLIENTS));
                 scope.spawn(move || {
                     for article in own.map(|n| self.job.workload.article(n)) {
-                        let answer = agent.post(&self.started.url).content_type("application/json").send(article);
+                        let answer = agent
+                            .post(&self.started.url)
+                            .content_type("application/json")
+                            .send(article);
                         assert_eq!(answer.unwrap().status(), 202);
                     }
                 });
@@ -147,16 +177,21 @@ impl Trial<'_> {
     /// Each result that is due came out once, and nothing else did.
     fn check(&self) {
         // The floor does not do the job, so it only has to move each record.
-        let (mut due, is_exact) = (self.due(0..ROUNDS + 1), !matches!(self.contender.program, Program::Floor));
+        let (mut due, is_exact) =
+            (self.due(0..ROUNDS + 1), !matches!(self.contender.program, Program::Floor));
         if self.job.output == Output::Logged {
             let log = std::fs::File::open(self.started.process.path("stdout")).unwrap();
             for line in std::io::BufReader::new(log).lines().map(Result::unwrap) {
-                if let Some((_, text)) = line.split_once(" : ").filter(|(_, text)| text.starts_with("{\"")) {
+                if let Some((_, text)) =
+                    line.split_once(" : ").filter(|(_, text)| text.starts_with("{\""))
+                {
                     due.strike(text, is_exact);
                 }
             }
         } else {
-            self.wiring.kafka.scan(&self.wiring.output, |record| due.strike(record.text(), is_exact));
+            self.wiring
+                .kafka
+                .scan(&self.wiring.output, |record| due.strike(record.text(), is_exact));
         }
         assert_eq!(due.len(), 0, "results were lost");
     }

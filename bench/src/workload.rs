@@ -24,12 +24,13 @@ pub struct Workload {
     pub record_size: usize,
     pub partitions: i32,
     pub repeat_percent: usize,
- /// Whether the articles are recorded ones, whatever their size.
- pub is_recorded: bool,
+    /// Whether the articles are recorded ones, whatever their size.
+    pub is_recorded: bool,
 }
 
 impl Workload {
-    pub const USUAL: Self = Self { record_size: 500, partitions: 12, repeat_percent: 10, is_recorded: false };
+    pub const USUAL: Self =
+        Self { record_size: 500, partitions: 12, repeat_percent: 10, is_recorded: false };
     /// How an article begins unless it repeats an earlier URL. Only the floor may use this.
     pub const FIRST_COPY: &str = r#"{"c":0"#;
 
@@ -71,7 +72,10 @@ impl Workload {
 
     /// An input of the splitter: the articles from `n` on.
     pub fn array(self, n: usize) -> String {
-        format!("[{}]", Vec::from_iter((n..n + self.array_length()).map(|n| self.article(n))).join(","))
+        format!(
+            "[{}]",
+            Vec::from_iter((n..n + self.array_length()).map(|n| self.article(n))).join(",")
+        )
     }
 
     /// How many articles an input of the splitter has.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ferroflow_tests::{Kafka, Process, Record, Signal, eventually, ferroflow};
+use ferroflow_tests::{Kafka, Process, Record, Signal, eventually, ferroflow, poll_for};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 
 use crate::support::{Stream, assert_mentions, sorted, texts};
@@ -179,7 +179,8 @@ fn busy_apps_go_on_after_each_orderly_restart_of_the_only_broker() {
     let go_round = || {
         let before = kafka.end("a");
         // Shorter than the wait after which a consumer gives up on its client.
-        let moved = poll_for(Duration::from_secs(60), || (kafka.end("a") > before + 100).then_some(()));
+        let moved =
+            poll_for(Duration::from_secs(60), || (kafka.end("a") > before + 100).then_some(()));
         assert!(moved.is_some(), "the records have stopped");
     };
     for _ in 0..3 {

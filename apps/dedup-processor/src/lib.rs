@@ -184,10 +184,10 @@ impl KeyedProcessor for Dedup {
     /// Sessions still close after a change to `emit=first`.
     fn on_timer(
         &mut self,
-        tally: &[u8],
+        session: &[u8],
         state: &mut KeyState<'_>,
         out: &mut Output<'_>,
     ) -> Result<()> {
-        self.sessions.close(tally, state, out)
+        self.sessions.on_timer(session, state, out)
     }
 }

@@ -1,29 +1,69 @@
 //! The open sessions of `emit=close`. A key has at most one.
 //!
-//! A session is two cells, so that a repeat rewrites the small tally and not the record.
+//! A session is one cell, with the record and the timer. Repeats are noted in a second, so that
+//! they do not rewrite the record, and are moved to the first when its timer fires.
 
 use ferroflow_app::wire::{self, Reader};
 use ferroflow_app::{
     Declarations, Error, HeadersBuf, JavaType, KeyState, Message, Millis, Origin, Output, Result,
 };
 
-const TALLY: i64 = 0;
-const RECORD: i64 = 1;
+const SESSION: i64 = 0;
+const REPEATS: i64 = 1;
 const HEADERS: [&str; 3] = ["dedup_count", "dedup_first_time", "dedup_last_time"];
 
-/// The count, the first time and the last time.
-type Tally = [i64; 3];
+/// How both cells begin.
+#[derive(Clone, Copy)]
+struct Tally {
+    count: i64,
+    first: Millis,
+    last: Millis,
+    closes_at: Millis,
+}
+
+impl Tally {
+    fn of_one(time: Millis, closes_at: Millis) -> Self {
+        Self { count: 1, first: time, last: time, closes_at }
+    }
+
+    /// With that of a cell, if there is one.
+    fn plus(self, cell: Option<&[u8]>) -> Result<Self> {
+        let Some((other, _)) = cell.map(Self::decode).transpose()? else { return Ok(self) };
+        Ok(Self {
+            count: self.count + other.count,
+            first: self.first.min(other.first),
+            last: self.last.max(other.last),
+            closes_at: self.closes_at.max(other.closes_at),
+        })
+    }
+
+    fn encode(self, out: &mut Vec<u8>) {
+        out.clear();
+        for number in [self.count, self.first, self.last, self.closes_at] {
+            wire::put_i64(out, number);
+        }
+    }
+
+    /// With the rest of the cell.
+    fn decode(cell: &[u8]) -> Result<(Self, &[u8])> {
+        let mut reader = Reader(cell);
+        let mut number = || reader.i64().ok_or_else(damaged);
+        let tally =
+            Self { count: number()?, first: number()?, last: number()?, closes_at: number()? };
+        Ok((tally, reader.0))
+    }
+}
 
 pub struct Sessions {
     declarations: Declarations,
     headers: HeadersBuf,
-    record: Vec<u8>,
+    cell: Vec<u8>,
 }
 
 impl Sessions {
     pub fn new() -> Self {
         let declarations = Declarations::new(HEADERS.map(|name| (name, JavaType::Long)));
-        Self { declarations, headers: HeadersBuf::default(), record: Vec::new() }
+        Self { declarations, headers: HeadersBuf::default(), cell: Vec::new() }
     }
 
     /// Holds `message`. The key's earlier session closes now, if its timer has yet to fire.
@@ -35,13 +75,13 @@ impl Sessions {
         state: &mut KeyState<'_>,
         out: &mut Output<'_>,
     ) -> Result<()> {
-        if let Some(tally) = state.get(TALLY)? {
-            self.close(&tally, state, out)?;
+        if let Some(session) = state.get(SESSION)? {
+            let (tally, record) = Tally::decode(&session)?;
+            self.send(tally.plus(state.take(REPEATS)?.as_deref())?, record, out)?;
         }
-        self.record.clear();
-        wire::put_message(&mut self.record, message);
-        state.put(RECORD, &self.record, None)?;
-        store([1, time, time], closes_at, state)
+        Tally::of_one(time, closes_at).encode(&mut self.cell);
+        wire::put_message(&mut self.cell, message);
+        Ok(state.put(SESSION, &self.cell, Some(closes_at))?)
     }
 
     /// Counts a repeat, unless it comes after its session's record was sent.
@@ -51,22 +91,34 @@ impl Sessions {
         closes_at: Millis,
         state: &mut KeyState<'_>,
     ) -> Result<()> {
-        let Some(tally) = state.get(TALLY)? else { return Ok(()) };
-        let [count, first, last] = decode(&tally)?;
-        store([count + 1, first.min(time), last.max(time)], closes_at, state)
+        if state.get(SESSION)?.is_none() {
+            return Ok(());
+        }
+        Tally::of_one(time, closes_at).plus(state.get(REPEATS)?.as_deref())?.encode(&mut self.cell);
+        Ok(state.put(REPEATS, &self.cell, None)?)
     }
 
-    pub fn close(
+    /// Closes the session, unless repeats have put that off.
+    pub fn on_timer(
         &mut self,
-        tally: &[u8],
+        session: &[u8],
         state: &mut KeyState<'_>,
         out: &mut Output<'_>,
     ) -> Result<()> {
-        // Without transactions a crash can keep a tally alone. Its record is then read again.
-        let Some(record) = state.take(RECORD)? else { return Ok(()) };
-        let message = Reader(&record).message().ok_or_else(damaged)?;
+        let (own, record) = Tally::decode(session)?;
+        let tally = own.plus(state.take(REPEATS)?.as_deref())?;
+        if tally.closes_at == own.closes_at {
+            return self.send(tally, record, out);
+        }
+        tally.encode(&mut self.cell);
+        self.cell.extend_from_slice(record);
+        Ok(state.put(SESSION, &self.cell, Some(tally.closes_at))?)
+    }
+
+    fn send(&mut self, tally: Tally, record: &[u8], out: &mut Output<'_>) -> Result<()> {
+        let message = Reader(record).message().ok_or_else(damaged)?;
         self.declarations.inherit(message.headers, &mut self.headers);
-        for (name, number) in HEADERS.into_iter().zip(decode(tally)?) {
+        for (name, number) in HEADERS.into_iter().zip([tally.count, tally.first, tally.last]) {
             self.headers.push_bytes(name, itoa::Buffer::new().format(number).as_bytes());
         }
         out.send(Message {
@@ -76,16 +128,6 @@ impl Sessions {
         });
         Ok(())
     }
-}
-
-fn store(tally: Tally, closes_at: Millis, state: &mut KeyState<'_>) -> Result<()> {
-    Ok(state.put(TALLY, tally.map(i64::to_be_bytes).as_flattened(), Some(closes_at))?)
-}
-
-fn decode(tally: &[u8]) -> Result<Tally> {
-    let mut reader = Reader(tally);
-    let mut number = || reader.i64().ok_or_else(damaged);
-    Ok([number()?, number()?, number()?])
 }
 
 fn damaged() -> Error {

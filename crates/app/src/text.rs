@@ -5,8 +5,7 @@ use crate::json;
 /// Appends `bytes` in a form that stays on one line and cannot steer a terminal: JSON without its
 /// line breaks, and other control characters and invalid UTF-8 as escapes.
 pub fn push_printable(bytes: &[u8], out: &mut Vec<u8>) {
-    // No early exit, so that this common case compiles to vector instructions.
-    if bytes.iter().fold(true, |plain, byte| plain & (b' '..=b'~').contains(byte)) {
+    if is_plain(bytes) {
         return out.extend_from_slice(bytes);
     }
     let mut compact = Vec::new();
@@ -31,6 +30,20 @@ pub fn excerpt(bytes: &[u8], limit: usize) -> String {
     String::from_utf8_lossy(&out).into_owned() + if bytes.len() > limit { "…" } else { "" }
 }
 
+/// A quick test that passes nearly all text with nothing to escape.
+fn is_plain(bytes: &[u8]) -> bool {
+    // No early exit, so that these compile to vector instructions.
+    let has_control = bytes.iter().fold(false, |found, byte| found | byte.is_ascii_control());
+    let has_unsafe_pair = || {
+        let pairs = bytes.iter().zip(&bytes[1..]);
+        pairs.fold(false, |found, (&first, &next)| {
+            found | ((first == 0xc2) & (next < 0xa0)) | ((first == 0x80) & (next | 1 == 0xa9))
+        })
+    };
+    !has_control
+        && (bytes.is_ascii() || (!has_unsafe_pair() && simdutf8::basic::from_utf8(bytes).is_ok()))
+}
+
 fn is_unsafe(character: char) -> bool {
     (character.is_control() && character != '\t') || matches!(character, '\u{2028}' | '\u{2029}')
 }
@@ -46,6 +59,9 @@ mod tests {
             (b"a\r\nINFO forged", r"a\r\nINFO forged"),
             ("\x1b[2J\u{9b}\u{2028}".as_bytes(), r"\u{1b}[2J\u{9b}\u{2028}"),
             (b"\xff\x00", r"\xff\u{0}"),
+            (b"\xff", r"\xff"),
+            ("é\u{85}".as_bytes(), r"é\u{85}"),
+            ("é\u{2029}".as_bytes(), r"é\u{2029}"),
             (b"{\n  \"a\": 1.10\n}", r#"{"a":1.10}"#),
         ] {
             assert_eq!(excerpt(bytes, 100), printed);

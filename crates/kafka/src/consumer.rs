@@ -8,7 +8,7 @@ use rdkafka::{Offset, TopicPartitionList};
 
 use crate::cluster::REQUEST_TIMEOUT;
 use crate::offsets::{list_offsets, offset_list};
-use crate::pace::Pace;
+use crate::rate::Rate;
 use crate::reader::{Read, Reader};
 use crate::subscription::Subscribed;
 use crate::{Cluster, Error, InputBinding, Presence, Result, Start};
@@ -41,6 +41,8 @@ impl Owned {
 
 pub enum Polled {
     Nothing,
+    /// A partition has been read to its end.
+    End,
     /// The batch holds records of this lane.
     Records(i64),
     /// There are partitions to [`Consumer::claim`]. The group waits for [`Consumer::halt`].
@@ -65,7 +67,7 @@ pub struct Consumer {
     rewound: Option<BTreeSet<i64>>,
     /// The offsets that lanes are not read beyond.
     ends: BTreeMap<i64, i64>,
-    pace: Option<Pace>,
+    rate: Option<Rate>,
     is_reading: bool,
     owned: Vec<Owned>,
     /// The generation that `owned` was given in. The broker fences commits from any other.
@@ -91,7 +93,7 @@ impl Consumer {
             owned: Vec::new(),
             membership: None,
             ends: BTreeMap::new(),
-            pace: binding.max_rate.map(Pace::new),
+            rate: binding.max_rate.map(Rate::new),
             is_reading: false,
         })
     }
@@ -101,7 +103,7 @@ impl Consumer {
         if self.waiting_since.is_some_and(|since| since.elapsed() > JOIN_LIMIT) {
             self.join_anew()?;
         }
-        if self.pace.as_mut().is_some_and(Pace::renew) && self.is_reading {
+        if self.rate.as_mut().is_some_and(Rate::renew) && self.is_reading {
             self.start()?;
         }
         Ok(match self.reader.read(timeout, batch)? {
@@ -115,7 +117,7 @@ impl Consumer {
             Read::End { topic, partition, next } => {
                 batch.clear();
                 self.admit(&topic, partition, next, batch)?;
-                Polled::Nothing
+                Polled::End
             }
             Read::Assigned(partitions) => {
                 self.waiting_since = None;
@@ -166,7 +168,7 @@ impl Consumer {
         else {
             return Ok(None);
         };
-        let allowance = self.pace.as_ref().map_or(usize::MAX, |pace| pace.allowance(owned.lane));
+        let allowance = self.rate.as_ref().map_or(usize::MAX, |rate| rate.allowance(owned.lane));
         if allowance == 0 {
             return Ok(None);
         }
@@ -179,7 +181,7 @@ impl Consumer {
             next = end.max(owned.next);
         }
         owned.next = next;
-        if self.pace.as_mut().is_some_and(|pace| pace.take(owned.lane, batch.len())) {
+        if self.rate.as_mut().is_some_and(|rate| rate.take(owned.lane, batch.len())) {
             let list = offset_list([(topic, partition, Offset::Invalid)].into_iter())?;
             self.reader
                 .native
@@ -268,7 +270,7 @@ impl Consumer {
         let offsets = self.list(|owned| Offset::Offset(owned.next))?;
         self.assign(&offsets)?;
         self.is_reading = true;
-        if self.pace.is_some() {
+        if self.rate.is_some() {
             let resumed = self.reader.native.client.resume(&offsets);
             resumed.map_err(|error| Error::of("resume reading", &error))?;
         }

@@ -13,10 +13,10 @@ mod error;
 #[allow(unsafe_code, reason = "the boundary to librdkafka")]
 mod native;
 mod offsets;
-mod pace;
 mod postponed;
 mod presence;
 mod producer;
+mod rate;
 mod reader;
 mod scan;
 mod spring;

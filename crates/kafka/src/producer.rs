@@ -122,6 +122,10 @@ impl Producer {
         } else {
             config.set("message.timeout.ms", "0");
         }
+        // Only a changelog's offsets are tracked, and reports on all other records cost a tenth.
+        if !topics.iter().any(|topic| topic.is_compacted) {
+            config.set("delivery.report.only.error", "true");
+        }
         // Looking up a topic must not create it.
         config.set("allow.auto.create.topics", "false");
         let context = Context { complaints: cluster.complaints(), reports: Mutex::default() };
@@ -260,6 +264,11 @@ impl Producer {
             self.keep_waiting(&mut wait)?;
         }
         self.check_deliveries()
+    }
+
+    /// Whether records are queued that readers could see before the commit.
+    pub fn is_lingering(&self) -> bool {
+        !self.is_transactional && !self.window.is_empty()
     }
 
     /// Keeps what is sent from now on from being stored without what was sent so far.

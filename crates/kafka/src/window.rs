@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use ferroflow_message::Message;
 
-/// librdkafka's defaults for `linger.ms` and `batch.num.messages`.
-const USUAL_LINGER: Duration = Duration::from_millis(5);
+const LEAST_LINGER: Duration = Duration::from_millis(5);
+/// librdkafka's default for `batch.num.messages`.
 const BATCH_RECORDS: usize = 10_000;
 /// With tiny batches, waiting for each would cost more than the spinning.
 const LEAST_BYTES: usize = 256 << 10;
@@ -26,7 +26,7 @@ pub struct Window {
 impl Window {
     pub fn new(linger: Option<Duration>, batch_bytes: usize) -> Self {
         Self {
-            length: linger.unwrap_or_default().max(USUAL_LINGER) * 4 / 5,
+            length: linger.unwrap_or_default().max(LEAST_LINGER) * 4 / 5,
             max_bytes: batch_bytes.max(LEAST_BYTES) / 16 * 15,
             opened_at: Instant::now(),
             bytes: 0,
@@ -48,6 +48,10 @@ impl Window {
         }
         self.records += 1;
         self.bytes += message.size() + RECORD_FRAMING;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.records == 0
     }
 
     pub fn clear(&mut self) {

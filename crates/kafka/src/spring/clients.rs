@@ -51,6 +51,8 @@ const PRODUCER_DEFAULTS: Pairs = &[
     // Java's hash, so that a key has one partition whoever writes it.
     ("partitioner", "murmur2_random"),
     ("queue.buffering.max.messages", "20000"),
+    // Full batches under load. Nothing waits this long: the engine sends when its input pauses.
+    ("linger.ms", "100"),
 ];
 
 const PRODUCER_FIXED: Pairs = &[("enable.idempotence", "true"), ("acks", "all")];

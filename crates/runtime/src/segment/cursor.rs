@@ -36,7 +36,7 @@ impl CursorKeeper {
     pub fn tend(&mut self, directory: Option<&Directory>) -> Result<()> {
         if let Some(CursorTopic { consumer, .. }) = &mut self.home {
             match consumer.poll(Duration::ZERO, &mut Batch::default())? {
-                Polled::Nothing | Polled::Records(_) => {}
+                Polled::Nothing | Polled::End | Polled::Records(_) => {}
                 Polled::Assigned => {
                     consumer.halt()?;
                     let role = if consumer.owned().is_empty() { "stands by" } else { "polls" };

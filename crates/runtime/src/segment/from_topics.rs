@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use ferroflow_app::Batch;
-use ferroflow_kafka::{Consumer, Polled};
+use ferroflow_kafka::{Consumer, Polled, Producer};
 use ferroflow_state::Activity;
 
 use super::{Changelog, Segment, TICK, Writers, keepers};
@@ -90,7 +90,9 @@ impl TopicLoop {
         if is_paused && self.phase == Phase::Running {
             self.commit().and_then(|()| self.begin_claim())?;
         }
+        let lingering = self.segment.outlet.producer.as_ref().is_some_and(Producer::is_lingering);
         let wait = match self.phase {
+            _ if lingering => Duration::ZERO,
             _ if is_paused => TICK,
             Phase::Unassigned => TICK,
             Phase::Running if !self.is_busy => {
@@ -100,7 +102,11 @@ impl TopicLoop {
         };
         self.segment.outlet.pace.iter_mut().for_each(|pace| pace.steer(&mut self.consumer));
         match self.consumer.poll(wait, &mut self.batch)? {
-            Polled::Nothing => {}
+            // The input pauses, so there is nothing to wait for.
+            Polled::Nothing if lingering => {
+                self.segment.outlet.producer.iter_mut().try_for_each(Producer::barrier)?
+            }
+            Polled::Nothing | Polled::End => {}
             Polled::Records(lane) => {
                 self.segment.outlet.lane = lane;
                 self.segment.process(&self.batch)?;

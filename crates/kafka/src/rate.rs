@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
-pub(crate) struct Pace {
+pub(crate) struct Rate {
     per_second: usize,
     second_began: Instant,
     taken: BTreeMap<i64, usize>,
 }
 
-impl Pace {
+impl Rate {
     pub fn new(per_second: NonZeroUsize) -> Self {
         Self { per_second: per_second.get(), second_began: Instant::now(), taken: BTreeMap::new() }
     }
