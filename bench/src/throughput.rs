@@ -191,7 +191,7 @@ impl Trial<'_> {
         } else {
             self.wiring
                 .kafka
-                .scan(&self.wiring.output, |record| due.strike(record.text(), is_exact));
+                .scan(&self.wiring.output, |record| _ = due.strike(record.text(), is_exact));
         }
         assert_eq!(due.len(), 0, "results were lost");
     }

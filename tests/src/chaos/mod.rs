@@ -86,7 +86,7 @@ impl Scenario {
         fleet.scale_to(MOST_INSTANCES);
 
         let is_calm = AtomicBool::new(false);
-        let (faults, (records, keys)) = std::thread::scope(|scope| {
+        let (faults, sent) = std::thread::scope(|scope| {
             let feeder = scope.spawn(|| self.feed(&kafka, &is_calm));
             let faults = scope.spawn(|| self.disturb(&mut fleet)).join();
             is_calm.store(true, Ordering::Relaxed);
@@ -95,7 +95,8 @@ impl Scenario {
 
         kafka.wait_for_group(STREAM, INPUT);
         kafka.wait_for_group(STREAM, &subject.shuffle());
-        let expected = subject.expected(records, keys);
+        let (expected, records) = subject.expected(&kafka);
+        assert!(records >= sent, "the broker has lost input");
         poll_for(PATIENCE, || (subject.audit(&kafka, &expected).0 == 0).then_some(()));
         fleet.scale_to(0);
         let (lost, duplicated) = subject.audit(&kafka, &expected);
@@ -125,9 +126,9 @@ impl Scenario {
         arguments.split(' ').map(String::from).collect()
     }
 
-    /// Sends records at a steady rate until the faults are over, and returns how many records and
-    /// keys that made. A key's copies go to any partition, under any record key.
-    fn feed(&self, kafka: &Kafka, is_calm: &AtomicBool) -> (usize, usize) {
+    /// Sends records at a steady rate until the faults are over, and returns how many that made.
+    /// A key's copies go to any partition, under any record key.
+    fn feed(&self, kafka: &Kafka, is_calm: &AtomicBool) -> usize {
         let (mut random, writer) = (fastrand::Rng::with_seed(self.seed), kafka.writer(&[]));
 
         let (mut first_seen, mut sent) = (Vec::<usize>::new(), 0);
@@ -158,7 +159,7 @@ impl Scenario {
         // A null value counts nowhere, and its time closes the last windows.
         writer.send(INPUT, &Record::default().at(time_of(sent) + 3_600_000));
         writer.flush();
-        (sent, first_seen.len())
+        sent
     }
 
     fn disturb(&self, fleet: &mut Fleet<'_>) -> BTreeMap<Fault, usize> {

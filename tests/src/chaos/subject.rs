@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{OUTPUT, STREAM, time_of};
+use super::{INPUT, OUTPUT, STREAM};
 use crate::Kafka;
 
 const GROUPS: usize = 37;
@@ -40,18 +40,25 @@ impl Subject {
         }
     }
 
-    pub(super) fn expected(self, records: usize, keys: usize) -> Results {
-        if self != Self::WindowCount {
-            return (0..keys).map(|key| ((key, 0), 1)).collect();
-        }
-        let mut counts = Results::new();
-        for record in 0..records {
-            let latest = time_of(record) / SLIDE * SLIDE;
-            for start in [latest - SLIDE, latest] {
-                *counts.entry((record % GROUPS, start)).or_default() += 1;
+    /// What the input topic calls for, and how many records it has. The feeder's own retries can
+    /// repeat a record: a broker that restarts forgets a producer whose timestamps are old.
+    pub(super) fn expected(self, kafka: &Kafka) -> (Results, usize) {
+        let (mut results, mut records) = (Results::new(), 0);
+        kafka.scan(INPUT, |record| {
+            let Some(payload) = &record.value else { return };
+            let article: Value = serde_json::from_slice(payload).unwrap();
+            let number = |name: &str| article[name].as_u64().unwrap() as usize;
+            records += 1;
+            if self != Self::WindowCount {
+                results.insert((number("key"), 0), 1);
+                return;
             }
-        }
-        counts
+            let latest = record.timestamp.unwrap() / SLIDE * SLIDE;
+            for start in [latest - SLIDE, latest] {
+                *results.entry((number("copy") % GROUPS, start)).or_default() += 1;
+            }
+        });
+        (results, records)
     }
 
     /// How many records the output lacks, and how many it has too many.
