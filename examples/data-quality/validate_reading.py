@@ -1,5 +1,7 @@
 """The rule of check_reading.py as a function, which is faster."""
 
+from __future__ import annotations
+
 import math
 import os
 from typing import Any

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use boon::{Compiler, ErrorKind, SchemaIndex, Schemas, UrlLoader, ValidationError};
+use boon::{CompileError, Compiler, ErrorKind, SchemaIndex, Schemas, UrlLoader, ValidationError};
 use ferroflow_app::{Error, Result, excerpt};
 use serde_json::Value;
 
@@ -41,9 +41,9 @@ impl Schema {
         let (mut compiler, mut compiled) = (Compiler::new(), Schemas::new());
         compiler.use_loader(Box::new(NoLoader));
         compiler.enable_format_assertions();
-        let root = (compiler.add_resource(BASE_URL, document))
-            .and_then(|()| compiler.compile(BASE_URL, &mut compiled))
-            .map_err(|error| format!("{error:#}").replace(BASE_URL, "schema"))?;
+        let explain = |error: CompileError| format!("{error:#}").replace(BASE_URL, "schema");
+        compiler.add_resource(BASE_URL, document).map_err(explain)?;
+        let root = compiler.compile(BASE_URL, &mut compiled).map_err(explain)?;
         Ok(Self { compiled, root })
     }
 

@@ -24,13 +24,13 @@ fn assert_survives(fault: &str, options: &str, reason: &str) {
         ))
     };
     let function = RuleFile::new(format!("{rule}def validate(record): return is_valid(record)"));
-    let ways: [(_, fn(&RuleFile) -> String, _); 3] = [
-        (script(), RuleFile::as_command, 30),
-        (script(), RuleFile::as_python, 3000),
-        (function, RuleFile::as_python, 3000),
-    ];
-    for (file, gate, count) in ways {
-        let (gate, once, always) = (gate(&file), count / 3 + 2, count / 2 + 1);
+    let (command, resident) = (script(), script());
+    for (file, gate, count) in [
+        (&command, command.as_command(), 30),
+        (&resident, resident.as_python(), 3000),
+        (&function, function.as_python(), 3000),
+    ] {
+        let (once, always) = (count / 3 + 2, count / 2 + 1);
         let records = Vec::from_iter(
             (0..count).map(|n| format!(r#"{{"n":{n},"once":{once},"always":{always}}}"#)),
         );

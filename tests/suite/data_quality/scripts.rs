@@ -165,6 +165,24 @@ fn a_script_with_a_helper_named_validate_and_a_neighbour_runs_as_saved_on_window
 }
 
 #[test]
+fn a_neighbour_that_reads_the_record_as_it_is_imported_sees_each_one() {
+    let script = RuleFile::script(
+        "import team.input\nfrom checks import faults\n\
+         print('INVALID' if faults or team.input.record != record else 'VALID')",
+    );
+    std::fs::create_dir(script.beside("team")).unwrap();
+    for (name, text) in [
+        ("team/input.py", "import json, os\nrecord = json.loads(os.environ['RECORD'])"),
+        ("checks.py", "from team.input import record\nfaults = record['faults']"),
+    ] {
+        std::fs::write(script.beside(name), text).unwrap();
+    }
+    let records = [0, 1, 0].map(|faults| format!(r#"{{"faults":{faults}}}"#));
+    let (verdicts, log) = judge(&format!("{} --workers=1", script.as_python()), &records);
+    assert_eq!((verdicts, &*log), (vec![Valid, Invalid, Valid], ""));
+}
+
+#[test]
 fn a_record_too_large_for_the_environment_says_so() {
     let record = |bytes: usize| format!(r#"{{"a":"{}"}}"#, "x".repeat(bytes - 8));
     let (records, script) =

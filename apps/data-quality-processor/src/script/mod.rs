@@ -177,7 +177,7 @@ async fn share<Worker>(
             judge(worker, chunk).await;
         }
     };
-    join_all(workers.iter_mut().map(|worker| work(worker))).await;
+    join_all(workers.iter_mut().map(&work)).await;
 }
 
 /// Tells whether `work` was done. If it is given up, dropping it kills its processes.

@@ -15,8 +15,11 @@ use crate::file;
 use crate::options::ScriptOptions;
 
 const WORKER: &str = include_str!("worker.py");
-/// `-c` would let files in the working folder hide the standard library.
-const BOOTSTRAP: &str = "import os, sys; sys.path = list(filter(None, sys.path)); exec(os.environ.pop('FERROFLOW_WORKER'))";
+/// Any Python can read this much. `-c` would let the working folder hide the standard library.
+const BOOTSTRAP: &str = "import os, sys
+if sys.version_info < (3, 7): sys.exit('--python needs Python 3.7 or later; use --command')
+sys.path = list(filter(None, sys.path))
+exec(os.environ.pop('FERROFLOW_WORKER'))";
 /// A module may load a model, so it gets this long even if a record does not.
 const LOAD_TIMEOUT: Duration = Duration::from_secs(30);
 const FIRST_PAUSE: Duration = Duration::from_millis(50);

@@ -18,8 +18,9 @@ import os
 import sys
 import threading
 import traceback
+from collections.abc import Callable, Iterator
 from types import CodeType, ModuleType
-from typing import Callable, Iterator, TextIO
+from typing import TextIO
 
 
 class Channel:
@@ -75,6 +76,33 @@ class Stream:
             setattr(sys, f"__{self.name}__", self.own)
 
 
+class Neighbours:
+    """The team's modules beside the script, which may read RECORD as they are imported."""
+
+    def __init__(self, script: str) -> None:
+        self.folders = tuple(os.path.join(folder, "") for folder in folders_of(script))
+        self.others = {"__main__", *sys.modules}
+
+    def forget(self) -> None:
+        if len(sys.modules) == len(self.others):
+            return
+        files = {name: self.own_file(name) for name in sys.modules.keys() - self.others}
+        # Native code cannot be loaded twice, and is a library that was installed here.
+        native = {name.split(".")[0] for name, file in files.items() if file.endswith(".so")}
+        for name, file in files.items():
+            if file and name.split(".")[0] not in native:
+                del sys.modules[name]
+            else:
+                self.others.add(name)
+
+    def own_file(self, name: str) -> str:
+        """Empty unless the module was found through one of the script's folders."""
+        attributes = getattr(sys.modules[name], "__dict__", {})
+        file = str(attributes.get("__file__") or next(iter(attributes.get("__path__", [])), ""))
+        places = tuple(folder + name.split(".")[0] for folder in self.folders)
+        return file if file.startswith(places) else ""
+
+
 class Script:
     """Runs the file from its top for each record, as an interpreter of its own would."""
 
@@ -82,6 +110,7 @@ class Script:
         self.code = code
         self.channel = channel
         self.streams = [Stream("stdout"), Stream("stderr")]
+        self.neighbours = Neighbours(code.co_filename)
         self.process = os.getpid()
         self.folder = os.open(".", os.O_PATH)
         self.path = list(sys.path)
@@ -128,6 +157,7 @@ class Script:
             for logger in (logging.root, *logging.root.manager.loggerDict.values()):
                 getattr(logger, "handlers", []).clear()
         vars(module).clear()
+        self.neighbours.forget()
         for stream in self.streams:
             stream.restore()
 
@@ -161,6 +191,11 @@ def verdict_of(result: object) -> bytes:
     if isinstance(result, str) and result in ("VALID", "INVALID"):
         return result.encode()
     raise TypeError(f"validate returned {type(result).__name__}, not True or False")
+
+
+def folders_of(script: str) -> list[str]:
+    """Python looks behind a link, but that folder of a ConfigMap goes when the map changes."""
+    return [os.path.dirname(path) for path in (os.path.realpath(script), os.path.abspath(script))]
 
 
 def new_module(name: str, code: CodeType) -> ModuleType:
@@ -205,7 +240,7 @@ def main() -> None:
     except (SyntaxError, ValueError) as error:
         sys.exit(f"SyntaxError: {error}. For Python 2, use --command='python2 {path}'")
     sys.argv = [path]
-    sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
+    sys.path[:0] = folders_of(path)
     runner = Function(code, channel) if defines_validate(tree) else Script(code, channel)
     channel.answer(note=type(runner).__name__.lower())
     for request in requests:
