@@ -3,6 +3,7 @@
 mod contender;
 mod jobs;
 mod report;
+mod scripts;
 mod state;
 mod throughput;
 mod workload;
@@ -34,6 +35,9 @@ fn main() -> ExitCode {
     let records = if options.quick { 100_000 } else { 300_000 };
     for job in jobs::all().iter().filter(|job| is_wanted(job.name)) {
         throughput::compare(&kafka, job, records, &mut report);
+    }
+    if is_wanted("python") {
+        scripts::compare(options.quick, &mut report);
     }
     if !options.quick && is_wanted("state-memory") {
         state::memory(&mut report);
