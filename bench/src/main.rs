@@ -5,6 +5,7 @@ mod jobs;
 mod output;
 mod piped;
 mod report;
+mod scripts;
 mod state;
 mod steady;
 mod throughput;
@@ -47,6 +48,9 @@ fn main() -> ExitCode {
     }
     if !options.quick && is_wanted("survey") {
         piped::survey(records, &mut report);
+    }
+    if is_wanted("python") {
+        scripts::compare(options.quick, &mut report);
     }
     if !options.quick && is_wanted("state-memory") {
         state::memory(&mut report);
