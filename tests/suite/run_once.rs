@@ -43,7 +43,7 @@ fn five_runs_over_a_growing_topic_give_the_table_of_one_that_never_stops() {
         continuous.produce(records.clone());
         let running =
             continuous.start("window-count-processor", &Vec::from_iter(apps.split(' ').skip(1)));
-        for (part, threads) in records.chunks(1000).zip([1, 2, 1, 2, 1]) {
+        for (part, threads) in records.chunks(1000).zip([1, 2, 1, 1, 3]) {
             piecewise.produce(part.to_vec());
             once(
                 &piecewise,

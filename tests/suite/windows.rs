@@ -192,7 +192,7 @@ fn options_that_make_no_windows_are_refused() {
         ("--window=60", "give a unit, as in 60s"),
         ("--window=0s", "at least 1ms"),
         ("--window=1m --slide=2m", "count nowhere"),
-        ("--window=1d --slide=1s", "at most 1440 times"),
+        ("--window=1d --slide=1s", "at most 100 times"),
         ("--session-gap=1m --output-mode=update", "needs output-mode=append"),
     ] {
         assert_mentions(

@@ -15,6 +15,9 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_REPLY_BYTES: usize = 8 << 20;
 const RATE_LIMIT_TEXT: &[u8] = b"Please limit requests";
 
+/// Every rejection that is known has one of these. A sentence with none may be a proxy's.
+const REJECTION_WORDS: [&str; 6] = ["quer", "keyword", "phrase", "parenthe", "timespan", "records"];
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Order {
     OldestFirst,
@@ -51,6 +54,8 @@ pub struct Api {
     client: Client,
     url: Url,
     query: String,
+    /// Whether the API has taken the query before.
+    is_proven: bool,
 }
 
 impl Api {
@@ -59,12 +64,21 @@ impl Api {
             return Err(Error::fatal("`url` must begin with http:// or https://"));
         }
         let client = Client::builder().user_agent(USER_AGENT).timeout(TIMEOUT).build();
-        Ok(Self { client: client.map_err(Error::fatal)?, url, query: query.into() })
+        Ok(Self {
+            client: client.map_err(Error::fatal)?,
+            url,
+            query: query.into(),
+            is_proven: false,
+        })
     }
 
-    pub async fn ask(&self, request: &Request, now: Millis) -> Answer {
+    pub async fn ask(&mut self, request: &Request, now: Millis) -> Answer {
         match self.fetch(request).await {
-            Ok((status, body)) => classify(status, reply::trimmed(&body), now),
+            Ok((status, body)) => {
+                let answer = classify(status, reply::trimmed(&body), self.is_proven, now);
+                self.is_proven |= matches!(answer, Answer::Page(_));
+                answer
+            }
             Err(error) => {
                 let error = error.without_url();
                 let first: &dyn std::error::Error = &error;
@@ -99,17 +113,30 @@ impl Api {
 }
 
 /// Errors come with status 200 and any content type, so the first byte decides.
-fn classify(status: StatusCode, body: &[u8], now: Millis) -> Answer {
+fn classify(status: StatusCode, body: &[u8], is_proven: bool, now: Millis) -> Answer {
     let unreadable = |reason: &str| Answer::Refusal(Refusal::Unreadable, reason.into());
     if status == StatusCode::TOO_MANY_REQUESTS || body.starts_with(RATE_LIMIT_TEXT) {
         return Answer::Refusal(Refusal::RateLimit, "the API asks for fewer requests".into());
     }
+    let sentence =
+        body.first().filter(|first| first.is_ascii_alphabetic()).map(|_| excerpt(body, 500));
+    if let Some(sentence) = sentence.clone() {
+        let is_known = REJECTION_WORDS.iter().any(|word| sentence.to_lowercase().contains(word));
+        if (status.is_success() && (is_known || !is_proven))
+            || (status == StatusCode::BAD_REQUEST && is_known)
+        {
+            return Answer::Rejection(sentence);
+        }
+    }
     match body.first() {
-        _ if !status.is_success() => Answer::Refusal(Refusal::Status, format!("status {status}")),
+        _ if !status.is_success() => Answer::Refusal(
+            Refusal::Status,
+            format!("status {status} {}", sentence.unwrap_or_default()),
+        ),
         _ if body.len() >= MAX_REPLY_BYTES => unreadable("the reply is larger than 8 MB"),
         None => unreadable("the reply is empty"),
         Some(b'<') => unreadable("the reply is an HTML page"),
-        Some(letter) if letter.is_ascii_alphabetic() => Answer::Rejection(excerpt(body, 500)),
+        _ if let Some(sentence) = sentence => unreadable(&sentence),
         Some(_) => page(body, now).map_or_else(|fault| unreadable(&fault), Answer::Page),
     }
 }

@@ -47,3 +47,7 @@ impl Article {
         Self { id: u128::from_be_bytes(digest.0) as Id, json, ..article }
     }
 }
+
+pub fn newest<'a>(page: impl IntoIterator<Item = &'a Article>) -> Option<Millis> {
+    page.into_iter().filter_map(|article| article.batch).max()
+}

@@ -10,7 +10,7 @@ use crate::cursor::{Cursor, Wanted};
 use crate::options::Options;
 use crate::push_array;
 use crate::report::Report;
-use crate::walk::{Progress, Walk};
+use crate::walk::Walk;
 
 /// The longest pause is 64 intervals, which by default is over five minutes.
 const MAX_DOUBLINGS: u32 = 6;
@@ -65,7 +65,7 @@ impl Follower {
         self.is_asking = true;
         let answer = self.api.ask(&request, now).await;
         self.is_asking = false;
-        let Progress { fresh, gap, is_doubted, has_caught_up } = match answer {
+        let progress = match answer {
             Answer::Page(page) => {
                 self.report.page(&page, now);
                 self.walk.take(page)
@@ -82,13 +82,13 @@ impl Follower {
                 progress
             }
         };
-        if is_doubted {
+        if progress.is_doubted {
             return Ok(Then::GoOn(self.back_off()));
         }
         self.failures = 0;
-        push_arrays(&fresh, messages);
-        self.report.progress(&self.wanted, &self.walk.cursor, fresh.len(), gap);
-        Ok(match has_caught_up {
+        push_arrays(&progress.fresh, messages);
+        self.report.progress(&self.wanted, &self.walk.cursor, &progress);
+        Ok(match progress.has_caught_up {
             _ if self.walk.has_ended() => Then::GoOn(Duration::ZERO),
             true => Then::Rest(self.rest),
             false => Then::GoOn(self.interval),
@@ -124,7 +124,7 @@ impl Poller for Follower {
                 Cursor::new(&self.wanted, now)
             }
         };
-        self.report.resumption(&cursor);
+        self.report.resumption(&cursor, now);
         self.walk = Walk::new(cursor, self.wanted.end);
         Ok(())
     }

@@ -7,9 +7,10 @@ use std::time::Duration;
 use ferroflow_app::{Counter, Gauge, Meters, Millis};
 
 use crate::api::Refusal;
-use crate::article::Article;
+use crate::article::{Article, newest};
 use crate::cursor::{Cursor, Wanted, Windows};
 use crate::format_time;
+use crate::walk::Progress;
 
 /// In the order of [`Refusal`].
 const REFUSALS: [&str; 4] = ["rate_limit", "status", "transport", "unreadable"];
@@ -50,8 +51,9 @@ impl Report {
         }
     }
 
-    pub fn resumption(&self, cursor: &Cursor) {
-        tracing::info!("following GDELT from {}", minute(cursor.from));
+    pub fn resumption(&self, cursor: &Cursor, now: Millis) {
+        let wait = if cursor.from > now { ", once that time has come" } else { "" };
+        tracing::info!("following GDELT from {}{wait}", minute(cursor.from));
         self.newest_article.set(cursor.batches().max().unwrap_or(cursor.from) / 1000);
     }
 
@@ -61,7 +63,7 @@ impl Report {
             return;
         }
         self.last_success.set(now / 1000);
-        let newest = page.iter().filter_map(|article| article.batch).max().unwrap_or(0) / 1000;
+        let newest = newest(page).unwrap_or(0) / 1000;
         self.newest_article.set(newest.max(self.newest_article.get()));
     }
 
@@ -70,17 +72,14 @@ impl Report {
         tracing::warn!("no articles from GDELT: {reason}; asking again in {pause:.0?}");
     }
 
-    pub fn progress(
-        &mut self,
-        wanted: &Wanted,
-        cursor: &Cursor,
-        sent: usize,
-        gap: Option<Range<Millis>>,
-    ) {
-        self.articles.inc_by(sent as u64);
-        if let Some(gap) = gap {
+    pub fn progress(&mut self, wanted: &Wanted, cursor: &Cursor, progress: &Progress) {
+        self.articles.inc_by(progress.fresh.len() as u64);
+        if let Some(empty) = &progress.empty_window {
+            tracing::info!("taking {} as empty, after three replies of {{}}", window(empty));
+        }
+        if let Some(gap) = &progress.gap {
             self.gaps.inc();
-            tracing::warn!("gap: not all articles from {} can be had", window(&gap));
+            tracing::warn!("gap: not all articles from {} can be had", window(gap));
         }
         let Some((start, end)) = wanted.start.zip(wanted.end) else { return };
         let reached = cursor.from.min(end);
@@ -104,9 +103,10 @@ impl Report {
             false => Vec::from_iter(windows.iter().map(window)).join(", "),
         };
         tracing::info!(
-            "the backfill of {} is done, with {} articles in this run. Windows that were empty three times: {}. Gaps: {}",
+            "the backfill of {} is done, with {} articles in this run, and none seen later than {}. Windows that were empty three times: {}. Gaps: {}",
             window(&(wanted.start.unwrap_or_default()..wanted.end.unwrap_or_default())),
             self.articles.get(),
+            minute(self.newest_article.get() * 1000),
             list(&cursor.empty_windows),
             list(&cursor.gaps)
         );

@@ -9,20 +9,22 @@ use std::ops::Range;
 use ferroflow_app::Millis;
 
 use crate::api::{Order, PAGE_SIZE, Request};
-use crate::article::Article;
+use crate::article::{Article, newest};
 use crate::cursor::Cursor;
 use crate::dig::Dig;
 use crate::{BATCH, HOUR, MINUTE};
 
+const DAY: Millis = 24 * HOUR;
 const OVERLAP: Millis = 2 * BATCH;
 /// The API rejects a window under about 31 minutes.
 const MIN_WINDOW: Millis = 35 * MINUTE;
 /// Up to this length, a window's end overshoots by no more than a batch.
-const HISTORY_WINDOW: Millis = 24 * HOUR;
+const BACKFILL_WINDOW: Millis = DAY;
 /// A backfill that ends this long ago is history: the newest article is seldom older.
 const RECENT: Millis = 2 * HOUR;
-/// For a live cursor, history begins far beyond any stall of the index.
-const LIVE_REACH: Millis = 30 * 24 * HOUR;
+/// The API searches three months at a time. A live cursor older than that cannot ask up to now.
+const LIVE_REACH: Millis = 80 * DAY;
+const LIVE_WINDOW: Millis = 30 * DAY;
 /// How often `{}` must come before it is believed, and before giving up where it cannot be true.
 const TRIES_IF_PLAUSIBLE: u32 = 3;
 const TRIES_IF_INHABITED: u32 = 10;
@@ -33,7 +35,9 @@ struct Round {
     until: Millis,
     /// Batches before this can no longer grow. The cursor goes no further in this round.
     settled_before: Millis,
-    is_history: bool,
+    /// The page from the new end that the round began with, and that it ends by sending, since
+    /// the last minutes are too short a window to ask for. `None` for history.
+    newest_page: Option<Vec<Article>>,
 }
 
 pub struct Walk {
@@ -42,6 +46,7 @@ pub struct Walk {
     round: Option<Round>,
     dig: Option<Dig>,
     blanks: u32,
+    asked_at: Millis,
 }
 
 /// What came of a page.
@@ -50,6 +55,8 @@ pub struct Progress {
     /// The articles that have not been sent before, oldest first.
     pub fresh: Vec<Article>,
     pub gap: Option<Range<Millis>>,
+    /// A window of history that counts as empty.
+    pub empty_window: Option<Range<Millis>>,
     /// The page was empty, and is asked for again.
     pub is_doubted: bool,
     pub has_caught_up: bool,
@@ -57,7 +64,7 @@ pub struct Progress {
 
 impl Walk {
     pub fn new(cursor: Cursor, end: Option<Millis>) -> Self {
-        Self { cursor, end, round: None, dig: None, blanks: 0 }
+        Self { cursor, end, round: None, dig: None, blanks: 0, asked_at: 0 }
     }
 
     pub fn has_ended(&self) -> bool {
@@ -66,15 +73,14 @@ impl Walk {
 
     /// `None` if it is too early to ask.
     pub fn request(&mut self, now: Millis) -> Option<Request> {
+        self.asked_at = now;
         if let Some(dig) = &self.dig {
             return dig.request();
         }
         let from = self.cursor.from;
-        let until = (from + HISTORY_WINDOW).min(self.end.unwrap_or(Millis::MAX));
-        let is_history =
-            until <= now - LIVE_REACH || self.end.is_some_and(|end| end <= now - RECENT);
-        if self.round.is_none() && is_history {
-            self.round = Some(Round { position: from, until, settled_before: until, is_history });
+        if let (None, Some(until)) = (&self.round, self.history_until(now)) {
+            self.round =
+                Some(Round { position: from, until, settled_before: until, newest_page: None });
         }
         let (start, end, order) = match self.round {
             Some(Round { position, until, .. }) => {
@@ -83,11 +89,21 @@ impl Walk {
             // One page often holds all. If not, it tells which batches are settled.
             None => (from, now, Order::NewestFirst),
         };
-        if end - start < MIN_WINDOW {
-            self.round = None;
-            return None;
+        (end - start >= MIN_WINDOW).then_some(Request {
+            start,
+            end,
+            order,
+            narrowing: String::new(),
+        })
+    }
+
+    /// The end of the next window, if the cursor stands in history.
+    fn history_until(&self, now: Millis) -> Option<Millis> {
+        let from = self.cursor.from;
+        match self.end {
+            Some(end) if end <= now - RECENT => Some(end.min(from + BACKFILL_WINDOW)),
+            _ => (from < now - LIVE_REACH).then_some(from + LIVE_WINDOW),
         }
-        Some(Request { start, end, order, narrowing: String::new() })
     }
 
     /// Takes the answer to `request`.
@@ -113,47 +129,40 @@ impl Walk {
     }
 
     fn tries(&self) -> u32 {
-        match (&self.round, &self.dig) {
-            (None, _) => 1,
-            (_, Some(dig)) if dig.expects_articles() => TRIES_IF_INHABITED,
-            (Some(round), None) if self.is_inhabited(round) => TRIES_IF_INHABITED,
-            _ => TRIES_IF_PLAUSIBLE,
-        }
+        let is_inhabited = match (&self.round, &self.dig) {
+            (_, Some(dig)) => dig.expects_articles(),
+            (Some(round), None) => self.is_inhabited(round),
+            (None, None) => self.cursor.batches().any(|batch| batch > self.cursor.from),
+        };
+        if is_inhabited { TRIES_IF_INHABITED } else { TRIES_IF_PLAUSIBLE }
     }
 
+    /// Whether an article has been seen in what is left of the round.
     fn is_inhabited(&self, round: &Round) -> bool {
-        self.cursor.batches().any(|batch| (round.position..round.until).contains(&batch))
+        let rest = round.position..round.until;
+        round.newest_page.is_some() || self.cursor.batches().any(|batch| rest.contains(&batch))
     }
 
     fn take_newest(&mut self, mut page: Vec<Article>, progress: &mut Progress) {
         let from = self.cursor.from;
         let newest = newest(&page).unwrap_or(from);
-        let settled_before = newest - OVERLAP;
-        if page.len() >= PAGE_SIZE {
-            let until = (newest.max(from) + BATCH).min(self.end.unwrap_or(Millis::MAX));
-            self.round = Some(Round { position: from, until, settled_before, is_history: false });
-            return;
-        }
+        let is_all = page.len() < PAGE_SIZE;
         page.sort_by_key(|article| article.batch);
-        progress.fresh = self.admit(page.iter());
-        self.cursor.advance_to(settled_before);
-        progress.has_caught_up = true;
+        let until = newest.max(from) + BATCH;
+        let position = if is_all { until } else { from };
+        self.move_on(
+            Round { position, until, settled_before: newest - OVERLAP, newest_page: Some(page) },
+            progress,
+        );
     }
 
     fn take_oldest(&mut self, round: Round, page: Vec<Article>, progress: &mut Progress) {
-        if page.is_empty() {
-            if !round.is_history {
-                progress.has_caught_up = true;
-                return;
-            }
-            match self.is_inhabited(&round) {
-                true => progress.gap = Some(round.position..round.until),
-                false if self.end.is_some() => {
-                    self.cursor.empty_windows.add(round.position..round.until)
-                }
-                false => {}
-            }
+        if page.is_empty() && self.is_inhabited(&round) {
+            // That is throttling, however long it lasts. The round begins again.
+            progress.is_doubted = true;
+            return;
         }
+        progress.empty_window = page.is_empty().then_some(round.position..round.until);
         progress.fresh = self.admit(page.iter());
         let last = newest(&page).unwrap_or(Millis::MIN).max(round.position);
         let position = if page.len() < PAGE_SIZE || last >= round.until {
@@ -190,12 +199,21 @@ impl Walk {
     }
 
     fn move_on(&mut self, round: Round, progress: &mut Progress) {
-        if let Some(gap) = progress.gap.clone().filter(|_| self.end.is_some()) {
-            self.cursor.gaps.add(gap);
+        if self.end.is_some() {
+            progress.gap.clone().into_iter().for_each(|gap| self.cursor.gaps.add(gap));
+            progress
+                .empty_window
+                .clone()
+                .into_iter()
+                .for_each(|it| self.cursor.empty_windows.add(it));
+        }
+        let is_over = round.position >= round.until || round.position > self.asked_at - MIN_WINDOW;
+        if let Some(page) = round.newest_page.as_ref().filter(|_| is_over) {
+            progress.fresh.extend(self.admit(page.iter()));
+            progress.has_caught_up = true;
         }
         self.cursor.advance_to(round.position.min(round.settled_before));
-        progress.has_caught_up = round.position >= round.until && !round.is_history;
-        self.round = (round.position < round.until).then_some(round);
+        self.round = (!is_over).then_some(round);
     }
 
     fn admit<'a>(&mut self, page: impl Iterator<Item = &'a Article> + Clone) -> Vec<Article> {
@@ -206,8 +224,4 @@ impl Walk {
             .cloned()
             .collect()
     }
-}
-
-fn newest<'a>(page: impl IntoIterator<Item = &'a Article>) -> Option<Millis> {
-    page.into_iter().filter_map(|article| article.batch).max()
 }

@@ -6,8 +6,9 @@ use ferroflow_app::{Error, Millis, Result};
 
 use crate::options::{Options, OutputMode};
 
-/// Each record changes a cell for each window that it lies in.
-const MAX_OVERLAP: Millis = 1440;
+/// Each record changes a cell for each window that it lies in, and all that one commit changes
+/// is in memory.
+const MAX_OVERLAP: Millis = 100;
 
 #[derive(Clone, Copy)]
 pub enum Windows {
@@ -31,7 +32,7 @@ impl Windows {
                 "`slide` is longer than `window`, so some records would count nowhere"
             }
             [Some(length), Some(slide), None] if length > slide * MAX_OVERLAP => {
-                "`window` may be at most 1440 times `slide`"
+                "`window` may be at most 100 times `slide`"
             }
             [Some(length), slide, None] => {
                 return Ok(Self::Fixed { length, slide: slide.unwrap_or(length) });

@@ -1,4 +1,4 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -7,8 +7,8 @@ use rdkafka::consumer::{CommitMode, Consumer as _, ConsumerGroupMetadata};
 use rdkafka::{Offset, TopicPartitionList};
 
 use crate::cluster::REQUEST_TIMEOUT;
+use crate::limits::Limits;
 use crate::offsets::{list_offsets, offset_list};
-use crate::rate::Rate;
 use crate::reader::{Read, Reader};
 use crate::subscription::Subscribed;
 use crate::{Cluster, Error, InputBinding, Presence, Result, Start};
@@ -65,9 +65,7 @@ pub struct Consumer {
     start: Start,
     /// With `resetOffsets`, the lanes that have been committed since their reset.
     rewound: Option<BTreeSet<i64>>,
-    /// The offsets that lanes are not read beyond.
-    ends: BTreeMap<i64, i64>,
-    rate: Option<Rate>,
+    limits: Limits,
     is_reading: bool,
     owned: Vec<Owned>,
     /// The generation that `owned` was given in. The broker fences commits from any other.
@@ -92,8 +90,7 @@ impl Consumer {
             rewound: binding.resets_offsets.then(BTreeSet::new),
             owned: Vec::new(),
             membership: None,
-            ends: BTreeMap::new(),
-            rate: binding.max_rate.map(Rate::new),
+            limits: Limits::new(binding.max_rate),
             is_reading: false,
         })
     }
@@ -103,7 +100,7 @@ impl Consumer {
         if self.waiting_since.is_some_and(|since| since.elapsed() > JOIN_LIMIT) {
             self.join_anew()?;
         }
-        if self.rate.as_mut().is_some_and(Rate::renew) && self.is_reading {
+        if self.limits.renew() && self.is_reading {
             self.start()?;
         }
         Ok(match self.reader.read(timeout, batch)? {
@@ -161,27 +158,18 @@ impl Consumer {
         &mut self,
         topic: &str,
         partition: i32,
-        mut next: i64,
+        next: i64,
         batch: &mut Batch,
     ) -> Result<Option<i64>> {
         let Some(owned) = self.owned.iter_mut().find(|owned| owned.place() == (topic, partition))
         else {
             return Ok(None);
         };
-        let allowance = self.rate.as_ref().map_or(usize::MAX, |rate| rate.allowance(owned.lane));
-        if allowance == 0 {
+        if self.limits.allowance(owned.lane) == 0 {
             return Ok(None);
         }
-        if let Some(first_over) = batch.iter_from(allowance).next() {
-            next = first_over.origin.offset;
-        }
-        batch.truncate(allowance);
-        if let Some(&end) = self.ends.get(&owned.lane).filter(|end| next > **end) {
-            batch.truncate(batch.iter().take_while(|message| message.origin.offset < end).count());
-            next = end.max(owned.next);
-        }
-        owned.next = next;
-        if self.rate.as_mut().is_some_and(|rate| rate.take(owned.lane, batch.len())) {
+        owned.next = self.limits.cut(owned.lane, batch, next).max(owned.next);
+        if self.limits.allowance(owned.lane) == 0 {
             let list = offset_list([(topic, partition, Offset::Invalid)].into_iter())?;
             self.reader
                 .native
@@ -268,13 +256,13 @@ impl Consumer {
     /// Reads each owned partition from its `next`.
     pub fn start(&mut self) -> Result<()> {
         let offsets = self.list(|owned| Offset::Offset(owned.next))?;
-        self.assign(&offsets)?;
-        self.is_reading = true;
-        if self.rate.is_some() {
+        // First, since librdkafka drops whichever of two racing requests has the older version.
+        if self.limits.has_rate() {
             let resumed = self.reader.native.client.resume(&offsets);
             resumed.map_err(|error| Error::of("resume reading", &error))?;
         }
-        Ok(())
+        self.is_reading = true;
+        self.assign(&offsets)
     }
 
     /// Stops reading, and drops what was fetched. The partitions stay owned.
@@ -329,18 +317,19 @@ impl Consumer {
     /// From now on, reads no further than where each owned partition ends at the first such
     /// call. Tells whether all have been read that far.
     pub fn reaches_present_ends(&mut self) -> Result<bool> {
-        let new =
-            Vec::from_iter(self.owned.iter().filter(|owned| !self.ends.contains_key(&owned.lane)));
+        let new = Vec::from_iter(
+            self.owned.iter().filter(|owned| !self.limits.ends.contains_key(&owned.lane)),
+        );
         let ends = list_offsets(
             self.cluster.probe(),
             new.iter().map(|owned| owned.place()),
             Start::Latest,
         )?;
-        self.ends.extend(new.iter().map(|owned| owned.lane).zip(ends));
+        self.limits.ends.extend(new.iter().map(|owned| owned.lane).zip(ends));
         Ok(self
             .owned
             .iter()
-            .all(|owned| self.ends.get(&owned.lane).is_some_and(|end| owned.next >= *end)))
+            .all(|owned| self.limits.ends.get(&owned.lane).is_some_and(|end| owned.next >= *end)))
     }
 
     pub fn has_uncommitted(&self) -> bool {

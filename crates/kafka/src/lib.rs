@@ -10,13 +10,14 @@ mod consumer;
 mod dead_letter;
 mod detached;
 mod error;
+mod limits;
 #[allow(unsafe_code, reason = "the boundary to librdkafka")]
 mod native;
 mod offsets;
 mod postponed;
 mod presence;
 mod producer;
-mod rate;
+
 mod reader;
 mod scan;
 mod spring;

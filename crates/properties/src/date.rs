@@ -14,10 +14,10 @@ const COMPACT: [&str; 2] = ["%Y%m%d%H%M", "%Y%m%d%H%M%S"];
 /// A date, with or without a time, as epoch milliseconds. With no offset it is in UTC.
 pub fn instant(text: &str) -> Result<i64, String> {
     let text = text.trim();
-    if let Ok(timestamp) = text.parse::<Timestamp>() {
+    if let Ok(timestamp) = text.replace(" +", "+").replace(" -", "-").parse::<Timestamp>() {
         return Ok(timestamp.as_millisecond());
     }
-    let lowercase = text.to_lowercase();
+    let lowercase = text.to_lowercase().replace("sept ", "sep ");
     let text =
         ["utc", "gmt", "z"].iter().fold(&*lowercase, |text, zone| text.trim_end_matches(zone));
     let mut readings = Vec::from_iter(readings(text.trim_end()).filter(|time| time.year() > 999));
@@ -97,6 +97,7 @@ mod tests {
             "2026-01-21t08:30:00z",
             "2026-01-21T08:30",
             "2026-01-21T09:30+01:00",
+            "2026-01-21 09:30 +0100",
             "2026-01-21T08:30:00.000Z",
             "20260121T083000Z",
             "20260121083000",

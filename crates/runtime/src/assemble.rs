@@ -17,7 +17,7 @@ use crate::plan::{Flow, PlannedStep, replay_group};
 use crate::polling::Lease;
 use crate::provision::{Provisioner, StateTopics};
 use crate::segment::{
-    Changelog, Connection, CursorKeeper, CursorTopic, InletLoop, Segment, TopicLoop, Writers,
+    Changelog, Connection, CursorKeeper, CursorTopic, Ending, InletLoop, Segment, TopicLoop,
 };
 
 /// What feeds the first segment.
@@ -90,8 +90,9 @@ impl Assembly {
         };
         // For each segment of a chain, and for what follows the last. The outside has no end,
         // unless the run is to stop where the input now does.
-        let mut writers = vec![Writers::new((!self.flow.is_once).into())];
-        writers.extend(chains[0].drafts.iter().map(|_| Writers::new(chains.len())));
+        let ending = |writers| Ending::new(writers, chains.len(), self.flow.flushes);
+        let mut endings = vec![ending((!self.flow.is_once).into())];
+        endings.extend(chains[0].drafts.iter().map(|_| ending(chains.len())));
         let mut loops = Vec::new();
         for Chain { drafts, mut directory, mut source_meter, mut cursor_topic } in chains {
             let own_topics = Vec::from_iter(
@@ -143,19 +144,18 @@ impl Assembly {
                             segment,
                             consumer,
                             changelog,
-                            writers[depth].clone(),
-                            self.flow.flushes,
+                            endings[depth].clone(),
                             self.metrics.input(&binding.destination()),
                         );
                         Box::new(move || topic_loop.run())
                     }
                     (None, None) => return Err(Halt::Fatal("a topic needs a broker".into())),
                 };
-                let (own, health) = (writers[depth + 1].clone(), self.health.clone());
+                let (own, health) = (endings[depth + 1].writers.clone(), self.health.clone());
                 loops.push(Box::new(move || {
                     run().inspect(|()| {
                         if !health.is_stopping() {
-                            own.note_finished()
+                            own.count()
                         }
                     })
                 }) as Loop);

@@ -24,6 +24,7 @@ enum Home {
 pub struct Reset {
     home: Home,
     actions: Vec<Action>,
+    clears_cursors: bool,
 }
 
 impl Reset {
@@ -35,7 +36,13 @@ impl Reset {
             let labels = Vec::from_iter(steps.iter().map(|step| step.label.as_str())).join(", ");
             return Err(Halt::Fatal(format!("the stream has no label {from:?}; it has {labels}")));
         };
-        let reset = match (plan.binder.take(), &plan.flow.state_dir) {
+        let clears_cursors = first == 0 && plan.flow.cursor.is_some();
+        if clears_cursors && plan.flow.binding.start != Start::Earliest {
+            return Err(Halt::Fatal(format!(
+                "{from} reads no topic, so `start-from` has no effect; give it its own `start`"
+            )));
+        }
+        let (home, actions) = match (plan.binder.take(), &plan.flow.state_dir) {
             (Some(binder), _) => {
                 Self::on_kafka(Cluster::new(binder, Health::new().pulse())?, &plan, &steps, first)?
             }
@@ -44,10 +51,14 @@ impl Reset {
                 let names = steps[first..].iter().map(|step| plan.flow.names.of_step(&step.label));
                 let held = names.filter(|name| directory.names().contains(name));
                 let actions = held.map(Action::DeleteState).collect();
-                Self { home: Home::Directory(directory), actions }
+                (Home::Directory(directory), actions)
             }
-            _ => return Err(Halt::Fatal("give the stream's --brokers, or its --state-dir".into())),
+            (None, Some(path)) => return Err(Halt::Fatal(format!("there is no folder {path:?}"))),
+            (None, None) => {
+                return Err(Halt::Fatal("give the stream's --brokers, or its --state-dir".into()));
+            }
         };
+        let reset = Self { home, actions, clears_cursors };
         if reset.actions.is_empty() {
             return Err(Halt::Fatal(format!(
                 "stream {} has nothing stored from {from} on. Is its --name given?",
@@ -63,16 +74,26 @@ impl Reset {
         plan: &Plan,
         steps: &[PlannedStep],
         first: usize,
-    ) -> Result<Self> {
+    ) -> Result<(Home, Vec<Action>)> {
         cluster.wait_for_broker()?;
         let (names, mut actions) = (&plan.flow.names, Vec::new());
+        // Unless the input comes again, what waits in a shuffle is its only copy.
+        let mut is_repeated =
+            matches!(steps[first].logic, Logic::Source) && plan.flow.cursor.is_some();
         let own_group = names.group.clone().unwrap_or_default();
         for (index, step) in steps.iter().enumerate().skip(first) {
             let place = if index == first { plan.flow.binding.start } else { Start::Latest };
             let group = if index == 0 { &own_group } else { &names.stream };
             for topic in input_topics(plan, step)? {
-                if cluster.has_topic(&topic)? {
-                    actions.push(Action::Move { group: group.clone(), topic, place });
+                if let Some(offsets) = cluster.group_offsets(group, &topic)? {
+                    is_repeated |= index == first;
+                    let moves =
+                        place != Start::Earliest || offsets.values().any(|offset| *offset > 0);
+                    actions.extend((moves && is_repeated).then(|| Action::Move {
+                        group: group.clone(),
+                        topic,
+                        place,
+                    }));
                 } else if index == first && index > 0 && matches!(plan.input, Input::Topics(_)) {
                     return Err(Halt::Fatal(format!(
                         "there is no topic `{topic}` for {} to read again. If the stream runs fused, reset it from {}",
@@ -82,6 +103,7 @@ impl Reset {
             }
             let stored = match step.logic {
                 Logic::Source => vec![names.cursor(&step.label)],
+                Logic::Keyed { .. } if !is_repeated => vec![names.changelog(&step.label)],
                 Logic::Keyed { .. } => {
                     vec![names.changelog(&step.label), names.shuffle(&step.label)]
                 }
@@ -92,7 +114,7 @@ impl Reset {
             }
         }
         let groups = vec![own_group, names.stream.clone(), names.cursor(&steps[0].label)];
-        Ok(Self { home: Home::Kafka { cluster, groups }, actions })
+        Ok((Home::Kafka { cluster, groups }, actions))
     }
 
     /// A state directory is locked for as long as it is open.
@@ -149,6 +171,10 @@ impl fmt::Display for Reset {
             }
             Action::DeleteTopic(topic) => writeln!(f, "delete topic {topic}"),
             Action::DeleteState(name) => writeln!(f, "delete state {name}"),
-        })
+        })?;
+        if self.clears_cursors {
+            writeln!(f, "and so forget where the source was, live and in every backfill")?;
+        }
+        Ok(())
     }
 }

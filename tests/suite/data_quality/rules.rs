@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use super::Verdict::*;
 use super::{RuleFile, assert_refused, judge};
-use crate::support::{Feed, Stream, assert_mentions, dead_letter, lines, texts};
+use crate::support::{Stream, assert_mentions, dead_letter, lines, texts};
+use ferroflow_tests::gdelt::Gdelt;
 
 const GATE: &str = "data-quality --value-threshold=12";
 
@@ -139,14 +140,14 @@ fn a_schemas_limits_are_kept() {
 
 #[test]
 fn a_schema_fetches_nothing() {
-    let (feed, neighbour) = (Feed::serve(vec![(200, "{}".into())]), RuleFile::new("{}"));
+    let (feed, neighbour) = (Gdelt::serve(Vec::new()), RuleFile::new("{}"));
     for keyword in ["$ref", "$schema"] {
         for url in [feed.url.clone(), format!("file://{}", neighbour.path())] {
             let schema = RuleFile::new(json!({keyword: url}).to_string());
             assert_refused(&schema.as_schema(), &[&url, "no reference is fetched"]);
         }
     }
-    assert!(feed.requests.lock().unwrap().is_empty());
+    assert!(feed.index().requests.is_empty());
 }
 
 #[test]

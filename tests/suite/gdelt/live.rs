@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::Duration;
 
-use ferroflow_tests::gdelt::{Gdelt, Newsroom, REFUSALS, Search};
+use ferroflow_tests::gdelt::{Gdelt, Newsroom, REFUSALS, Search, format_time};
 use ferroflow_tests::helm::dsl_quoted;
 use ferroflow_tests::{Process, binary, eventually, ferroflow};
 
@@ -43,6 +43,24 @@ fn refusals_are_retried_ever_more_slowly_and_counted() {
     for (pair, intervals) in requests.windows(2).zip([1, 2, 4, 8, 16, 32, 32, 2, 2]) {
         assert!(pair[1].at - pair[0].at >= Duration::from_millis(10 * intervals));
     }
+}
+
+#[test]
+fn one_poll_catches_up_through_empty_replies_and_a_proxys_words() {
+    let mut newsroom = Newsroom::new(1);
+    let older = (1..200).flat_map(|ago| newsroom.batch(batch_ago(20 * ago), 5)).collect();
+    let articles = [older, newsroom.batch(batch_ago(1), 240)].concat();
+    let feed = Gdelt::serve(articles.clone());
+    let start = format!("--start={}", format_time(batch_ago(4100), "%F"));
+    let run = Process::start(
+        "ferroflow",
+        &["run", &source(&feed, &start).replace("=1ms", "=5ms"), "--trigger=once"],
+    );
+    eventually("it has begun", || !feed.index().requests.is_empty());
+    let blanks = std::iter::repeat_n("{}", 11).chain(["upstream connect error"]);
+    feed.index().script.extend(blanks.map(|text| (200, text.into())));
+    let finished = run.wait();
+    assert_eq!(sorted(emitted(finished.stdout.lines())), urls(&articles), "{}", finished.stderr);
 }
 
 #[test]

@@ -85,6 +85,9 @@ impl Plan {
             KafkaOptions::read(properties, *is_standalone)?;
         let InputOptions { trigger, start_from, max_rate_per_partition } =
             input_options(definition, &mut notes)?;
+        if !reads_topic && (start_from.is_some() || max_rate_per_partition.is_some()) {
+            notes.push("`start-from` and `max-rate-per-partition` have no effect, since the stream reads no topic".into());
+        }
         binding.start = start_from.unwrap_or(binding.start);
         binding.max_rate = max_rate_per_partition;
         let RunOptions { whole_input, flush } = properties.bind(&RUN)?;

@@ -83,6 +83,10 @@ impl CursorKeeper {
         Ok(latest)
     }
 
+    pub fn consumer(&mut self) -> Option<&mut Consumer> {
+        self.home.as_mut().map(|home| &mut home.consumer)
+    }
+
     /// Ends the lease, since it is not known whether the last commit succeeded.
     pub fn revoke(&mut self) {
         self.leases.send_replace(None);

@@ -47,6 +47,11 @@ impl InletLoop {
                 is_stopping = self.segment.is_stopping();
                 if let Some(cursor) = self.cursor.as_mut().filter(|_| !is_stopping) {
                     cursor.tend(self.directory.as_ref())?;
+                    if let (Some(pace), Some(consumer)) =
+                        (&mut self.segment.outlet.pace, cursor.consumer())
+                    {
+                        pace.steer(consumer);
+                    }
                 }
                 if self.segment.is_paused() && !is_stopping {
                     std::thread::sleep(TICK);

@@ -6,7 +6,7 @@ use ferroflow_app::Batch;
 use ferroflow_kafka::{Consumer, Polled, Producer};
 use ferroflow_state::Activity;
 
-use super::{Changelog, Segment, TICK, Writers, keepers};
+use super::{Changelog, Ending, Segment, TICK, keepers};
 use crate::halt::{Halt, Result};
 use crate::metrics::InputMeter;
 use crate::stages::Tick;
@@ -31,9 +31,7 @@ pub struct TopicLoop {
     consumer: Consumer,
     /// For a segment that reads a shuffle, and so begins with a keeper.
     changelog: Option<Changelog>,
-    upstream: Writers,
-    /// Whether the end of the input sends what is held back.
-    flushes: bool,
+    ending: Ending,
     meter: InputMeter,
     phase: Phase,
     batch: Batch,
@@ -47,16 +45,14 @@ impl TopicLoop {
         segment: Segment,
         consumer: Consumer,
         changelog: Option<Changelog>,
-        upstream: Writers,
-        flushes: bool,
+        ending: Ending,
         meter: InputMeter,
     ) -> Self {
         Self {
             segment,
             consumer,
             changelog,
-            upstream,
-            flushes,
+            ending,
             meter,
             phase: Phase::Unassigned,
             batch: Batch::default(),
@@ -223,7 +219,7 @@ impl TopicLoop {
         let is_report_due = self.segment.routers().any(|router| router.is_report_due(at));
         let caught_up = if is_report_due { self.consumer.caught_up_lanes() } else { Vec::new() };
         let activity = |lane| match caught_up.contains(&lane) {
-            _ if is_last && self.flushes => Activity::Ended,
+            _ if is_last && self.ending.flushes => Activity::Ended,
             _ if is_last => Activity::Idle,
             true => Activity::Idle,
             false => Activity::Active,
@@ -241,7 +237,9 @@ impl TopicLoop {
 
     /// Whether whatever writes the input has finished, and all that it wrote has been read.
     fn is_drained(&mut self) -> Result<bool> {
-        Ok(self.upstream.have_finished() && self.consumer.reaches_present_ends()?)
+        Ok(self.ending.is_written()
+            && self.consumer.reaches_present_ends()?
+            && self.ending.is_read())
     }
 
     /// Commits outputs, then state, then offsets: in one transaction, or else in that order.

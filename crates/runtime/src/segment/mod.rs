@@ -2,15 +2,17 @@
 
 mod changelog;
 mod cursor;
+mod ending;
 mod from_inlet;
 mod from_topics;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+
 use std::time::{Duration, Instant};
 
 pub use changelog::Changelog;
 pub use cursor::{CursorKeeper, CursorTopic};
+pub use ending::Ending;
 use ferroflow_app::Batch;
 use ferroflow_kafka::{Cluster, Producer, Topic, Watch};
 pub use from_inlet::InletLoop;
@@ -26,24 +28,6 @@ use crate::wall_clock;
 /// The longest that a loop waits for input before it sees to timers and commits.
 const TICK: Duration = Duration::from_millis(100);
 const MAX_RECOVERY_WAIT: Duration = Duration::from_secs(2);
-
-/// How many of the threads that write a segment's input have yet to commit the last of theirs.
-#[derive(Clone)]
-pub struct Writers(Arc<AtomicUsize>);
-
-impl Writers {
-    pub fn new(count: usize) -> Self {
-        Self(Arc::new(count.into()))
-    }
-
-    pub fn note_finished(&self) {
-        self.0.fetch_sub(1, Ordering::Release);
-    }
-
-    fn have_finished(&self) -> bool {
-        self.0.load(Ordering::Acquire) == 0
-    }
-}
 
 /// What a segment needs to open a producer, at the start and after each failure.
 pub struct Connection {
