@@ -35,19 +35,19 @@ fn main() -> ExitCode {
         options.parts.is_empty() || options.parts.iter().any(|part| name.contains(part))
     };
     let (kafka, mut report) = (Kafka::private("bench", &[]), Report::default());
-    let records = if options.quick { 50_000 } else { 200_000 };
+    let records = if options.quick { 20_000 } else { 100_000 };
     let variations = if options.quick { Vec::new() } else { jobs::variations() };
     for job in jobs::with_targets().iter().chain(&variations).filter(|job| is_wanted(&job.name)) {
         throughput::compare(&kafka, job, records, &mut report);
     }
     if is_wanted("steady") {
-        steady::compare(&kafka, &mut report);
+        steady::compare(&kafka, if options.quick { 1500 } else { 4000 }, &mut report);
     }
     if is_wanted("jq") {
-        piped::against_jq(2 * records, &mut report);
+        piped::against_jq(200_000, &mut report);
     }
     if !options.quick && is_wanted("survey") {
-        piped::survey(records, &mut report);
+        piped::survey(2 * records, &mut report);
     }
     if is_wanted("python") {
         scripts::compare(options.quick, &mut report);

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use ferroflow_tests::{Kafka, PATIENCE};
+use ferroflow_tests::{Kafka, PATIENCE, poll_for};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::{Message, Offset, TopicPartitionList};
 
@@ -14,10 +14,8 @@ use crate::throughput::json_record;
 use crate::workload::Workload;
 
 const WORKLOAD: Workload = Workload::USUAL;
-/// The records of each of three periods. The warm-up before them is as long as they are.
-const PERIOD: usize = 4000;
-const RECORDS: usize = 6 * PERIOD;
-const IDLE: Duration = Duration::from_secs(10);
+/// The first three warm up.
+const PERIODS: usize = 6;
 
 struct Measured {
     latency: f64,
@@ -26,14 +24,16 @@ struct Measured {
     idle_percent: f64,
 }
 
-pub fn compare(kafka: &Kafka, report: &mut Report) {
+/// `period` is in records, and so in milliseconds.
+pub fn compare(kafka: &Kafka, period: usize, report: &mut Report) {
     let stateless =
         [ours("data-quality-processor", &[THRESHOLD]), spring("data-quality", &[THRESHOLD])];
     let exactly_once = [ours("dedup-processor", &[]), streams_dedup()];
     for (job, output, contenders) in
         [("data-quality", Output::Judged, stateless), ("dedup", Output::OnePerUrl, exactly_once)]
     {
-        let [own, theirs] = contenders.each_ref().map(|it| measure(kafka, job, output, it, report));
+        let [own, theirs] =
+            contenders.each_ref().map(|it| measure(kafka, job, output, it, period, report));
         let mut judge = |what: &str, ratio, target| {
             let what = format!("{job}: {what} of {} over ours", contenders[1].name);
             report.judge(&what, ratio, Target::AtLeast(target), "×");
@@ -52,6 +52,7 @@ fn measure(
     job: &str,
     output: Output,
     contender: &Contender,
+    period: usize,
     report: &mut Report,
 ) -> Measured {
     // Each start has a group of its own, so that none waits for the one before.
@@ -63,19 +64,19 @@ fn measure(
     let start_up = Sample::from_iter(starts.iter().map(|time| time.as_secs_f64() * 1000.0));
 
     let (sent, arrived) = std::thread::scope(|scope| {
-        let arrived = scope.spawn(|| receive(&wiring, output));
-        (send(&wiring), arrived.join().unwrap())
+        let arrived = scope.spawn(|| receive(&wiring, output, PERIODS * period));
+        (send(&wiring, PERIODS * period), arrived.join().unwrap())
     });
-    let latency = Sample::from_iter((3..6).map(|period| {
-        let own = arrived.iter().filter(|(n, _)| n / PERIOD == period);
+    let latency = Sample::from_iter((3..PERIODS).map(|index| {
+        let own = arrived.iter().filter(|(n, _)| n / period == index);
         Sample::from_iter(own.map(|(n, at)| (*at - sent[*n]).as_secs_f64() * 1000.0)).percentile(99)
     }));
     let megabytes = megabytes(started.process.resident_memory());
 
     std::thread::sleep(Duration::from_secs(1));
-    let before = started.cpu_time();
-    std::thread::sleep(IDLE);
-    let idle_percent = 100.0 * (started.cpu_time() - before).div_duration_f64(IDLE);
+    let (before, idle) = (started.cpu_time(), Duration::from_millis(3 * period as u64));
+    std::thread::sleep(idle);
+    let idle_percent = 100.0 * (started.cpu_time() - before).div_duration_f64(idle);
     report.row(
         "At 1,000 a second | Contender | 99th-percentile latency, ms | Resident MB | Healthy after, ms | Idle CPU, %",
         format!("{job} | {} | {latency} | {megabytes:.0} | {start_up} | {idle_percent:.1}", contender.name),
@@ -84,7 +85,7 @@ fn measure(
 }
 
 /// When each record was handed to the producer.
-fn send(wiring: &Wiring<'_>) -> Vec<Instant> {
+fn send(wiring: &Wiring<'_>, records: usize) -> Vec<Instant> {
     let (writer, began) = (wiring.kafka.writer(&[("linger.ms", "0")]), Instant::now());
     let send = |n: usize| {
         let record = json_record(WORKLOAD.article(n)).on(n as i32 % WORKLOAD.partitions);
@@ -93,13 +94,13 @@ fn send(wiring: &Wiring<'_>) -> Vec<Instant> {
         writer.send(&wiring.input, &record);
         at
     };
-    let sent = (0..RECORDS).map(send).collect();
+    let sent = (0..records).map(send).collect();
     writer.flush();
     sent
 }
 
 /// Each result's article, and when a `read_committed` consumer got it.
-fn receive(wiring: &Wiring<'_>, output: Output) -> Vec<(usize, Instant)> {
+fn receive(wiring: &Wiring<'_>, output: Output, records: usize) -> Vec<(usize, Instant)> {
     let mut config = wiring.kafka.config();
     let consumer: BaseConsumer =
         config.set("group.id", "latency").set("fetch.wait.max.ms", "10").create().unwrap();
@@ -107,10 +108,10 @@ fn receive(wiring: &Wiring<'_>, output: Output) -> Vec<(usize, Instant)> {
     partitions.add_partition_range(&wiring.output, 0, WORKLOAD.partitions - 1);
     partitions.set_all_offsets(Offset::Beginning).unwrap();
     consumer.assign(&partitions).unwrap();
-    let (mut due, mut arrived) = (Due::new(output, WORKLOAD, 0..RECORDS, |_| 0), Vec::new());
+    let (mut due, mut arrived) = (Due::new(output, WORKLOAD, 0..records, |_| 0), Vec::new());
     while due.len() > 0 {
-        let record = consumer.poll(PATIENCE).expect("results were lost").unwrap();
-        let at = Instant::now();
+        let record = poll_for(PATIENCE, || consumer.poll(Duration::from_secs(1)));
+        let (record, at) = (record.expect("results were lost").unwrap(), Instant::now());
         arrived.push((due.strike(record.payload_view().unwrap().unwrap(), true), at));
     }
     arrived

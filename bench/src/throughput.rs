@@ -12,11 +12,12 @@ use crate::output::{Due, Output};
 use crate::report::{Report, Sample, Target, megabytes};
 
 const HOUR: i64 = 3_600_000;
-const ROUNDS: usize = 3;
+const WARM_UPS: usize = 2;
+const ROUNDS: usize = WARM_UPS + 3;
 const HTTP_CLIENTS: usize = 64;
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(40);
 /// A contender that has neither worked nor emitted for this long is done.
-const SETTLED: Duration = Duration::from_millis(700);
+const SETTLED: Duration = Duration::from_millis(500);
 const HEADING: &str =
     "Job | Contender | Thousand records per CPU-second | Thousand per second | Peak MB";
 
@@ -63,7 +64,7 @@ fn measure(
     let epoch = (now_millis() / HOUR - 30 * 24) * HOUR;
     let trial =
         Trial { job, contender, started: wiring.start(contender), wiring: &wiring, epoch, records };
-    let rounds = Vec::from_iter((0..=ROUNDS).map(|round| trial.round(round))).split_off(1);
+    let rounds = Vec::from_iter((0..ROUNDS).map(|round| trial.round(round))).split_off(WARM_UPS);
     let peak = megabytes(trial.started.processes().map(Process::peak_memory).sum());
     trial.check();
 
@@ -178,7 +179,7 @@ impl Trial<'_> {
     fn check(&self) {
         // The floor does not do the job, so it only has to move each record.
         let (mut due, is_exact) =
-            (self.due(0..ROUNDS + 1), !matches!(self.contender.program, Program::Floor));
+            (self.due(0..ROUNDS), !matches!(self.contender.program, Program::Floor));
         if self.job.output == Output::Logged {
             let log = std::fs::File::open(self.started.process.path("stdout")).unwrap();
             for line in std::io::BufReader::new(log).lines().map(Result::unwrap) {

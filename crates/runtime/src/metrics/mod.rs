@@ -114,8 +114,8 @@ impl Metrics {
         let mut meter =
             StepMeter { records: self.records.clone(), totals, by_outcome: Vec::new(), labels };
         // A series that starts at 0 lets a rate or an alert see the first event.
-        meter.counter(("sent", ""));
-        meter.counter(("dead_lettered", ""));
+        meter.counter(Some(Outcome::Sent));
+        meter.counter(None);
         meter
     }
 
@@ -140,13 +140,11 @@ impl Metrics {
     }
 }
 
-/// An outcome's name, and its reason.
-type OutcomeLabels = (&'static str, &'static str);
-
 pub struct StepMeter {
     labels: Labels,
     records: Family<Labels, Counter>,
-    by_outcome: Vec<(OutcomeLabels, Counter)>,
+    /// `None` is a dead letter.
+    by_outcome: Vec<(Option<Outcome>, Counter)>,
     totals: Totals,
 }
 
@@ -156,31 +154,30 @@ impl StepMeter {
     }
 
     pub fn count(&mut self, outcome: Outcome) {
-        let labels = match outcome {
-            Outcome::Sent => ("sent", ""),
-            Outcome::Held => ("held", ""),
-            Outcome::Filtered(reason) => ("filtered", reason),
-        };
-        self.counter(labels).inc();
+        self.counter(Some(outcome)).inc();
         self.totals.inputs.inc();
     }
 
     pub fn count_dead_letter(&mut self) {
-        self.counter(("dead_lettered", "")).inc();
+        self.counter(None).inc();
         self.totals.inputs.inc();
         self.totals.dead_letters.inc();
     }
 
-    fn counter(&mut self, wanted @ (outcome, reason): OutcomeLabels) -> &Counter {
-        let index =
-            self.by_outcome.iter().position(|(labels, _)| *labels == wanted).unwrap_or_else(|| {
-                let labels = [
-                    self.labels.clone(),
-                    vec![("outcome", outcome.into()), ("reason", reason.into())],
-                ];
-                self.by_outcome.push((wanted, self.records.get_or_create_owned(&labels.concat())));
-                self.by_outcome.len() - 1
-            });
+    fn counter(&mut self, wanted: Option<Outcome>) -> &Counter {
+        let known = self.by_outcome.iter().position(|(outcome, _)| *outcome == wanted);
+        let index = known.unwrap_or_else(|| {
+            let (outcome, reason) = match wanted {
+                Some(Outcome::Sent) => ("sent", ""),
+                Some(Outcome::Held) => ("held", ""),
+                Some(Outcome::Filtered(reason)) => ("filtered", reason),
+                None => ("dead_lettered", ""),
+            };
+            let own = vec![("outcome", outcome.into()), ("reason", reason.into())];
+            let counter = self.records.get_or_create_owned(&[self.labels.clone(), own].concat());
+            self.by_outcome.push((wanted, counter));
+            self.by_outcome.len() - 1
+        });
         &self.by_outcome[index].1
     }
 }
