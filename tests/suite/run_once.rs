@@ -148,6 +148,15 @@ fn records_that_retention_took_are_counted_aloud() {
 }
 
 #[test]
+fn a_run_ends_although_its_pattern_fits_no_topic() {
+    let stream = Stream::new(1);
+    let pattern = "--spring.cloud.stream.kafka.bindings.input.consumer.destination-is-pattern=true";
+    let app =
+        stream.deploy("log-sink", "log", Some("no-such-.*"), None, &[pattern, "--trigger=once"]);
+    assert_eq!(app.wait().code, Some(0));
+}
+
+#[test]
 fn a_source_that_answers_requests_cannot_run_once() {
     let finished = ferroflow(&["check", "http | log", "--trigger=once"], "");
     assert_mentions(&finished.stderr, &["never catches up"]);

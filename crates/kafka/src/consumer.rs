@@ -188,6 +188,11 @@ impl Consumer {
         Presence(Arc::downgrade(&self.reader.native.client))
     }
 
+    /// Whether the input is a pattern that no topic fits.
+    pub fn matches_nothing(&self) -> bool {
+        self.subscribed.matches_nothing()
+    }
+
     pub fn owned(&self) -> &[Owned] {
         &self.owned
     }

@@ -61,6 +61,10 @@ impl Subscribed {
             .map_err(|error| Error::Fatal(format!("cannot join the group: {error}")))
     }
 
+    pub fn matches_nothing(&self) -> bool {
+        self.matched_at.is_some() && self.topics.is_empty()
+    }
+
     /// For a new client, which has no subscription yet.
     pub fn forget(&mut self) {
         (self.topics, self.matched_at) = (Vec::new(), None);

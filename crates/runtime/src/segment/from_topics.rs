@@ -114,6 +114,7 @@ impl TopicLoop {
         }
         match self.phase {
             _ if is_paused => {}
+            Phase::Unassigned if self.consumer.matches_nothing() => return Ok(!self.is_drained()?),
             Phase::Unassigned => {}
             Phase::Claiming => self.claim()?,
             Phase::Restoring => self.restore()?,
