@@ -18,7 +18,7 @@ fn keys_outlive_a_run_and_belong_to_one_stream() {
     assert_eq!(run(&folder, &[UNIQUE], "b\nc").stdout, "c\n");
     let other = run(&folder, &[UNIQUE, "--name=other"], "a");
     assert_eq!(other.stdout, "a\n");
-    assert_mentions(&other.stderr, &["other.dedup starts with no state"]);
+    assert_mentions(&other.stderr, &["other starts with no state"]);
 }
 
 #[test]

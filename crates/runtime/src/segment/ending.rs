@@ -1,7 +1,11 @@
 //! How the threads of a finite run agree that it is over.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use ferroflow_app::Millis;
+
+use crate::wall_clock;
 
 /// How many threads have yet to reach some point.
 #[derive(Clone)]
@@ -29,6 +33,7 @@ pub struct Ending {
     /// The threads that read them, until each has read its share.
     readers: Countdown,
     has_read_all: bool,
+    read_at: Arc<OnceLock<Millis>>,
     /// Whether the end sends what is held back.
     pub flushes: bool,
 }
@@ -39,6 +44,7 @@ impl Ending {
             writers: Countdown::new(writers),
             readers: Countdown::new(readers),
             has_read_all: false,
+            read_at: Arc::default(),
             flushes,
         }
     }
@@ -54,5 +60,11 @@ impl Ending {
             self.readers.count();
         }
         self.readers.is_over()
+    }
+
+    /// The wall time by which all had read their shares. Their last reports must agree on it, since
+    /// news from one lane counts only once the others are known to have been idle by then.
+    pub fn read_at(&self) -> Millis {
+        *self.read_at.get_or_init(wall_clock)
     }
 }

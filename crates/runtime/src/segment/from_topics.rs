@@ -215,8 +215,8 @@ impl TopicLoop {
         if !is_due && !self.is_busy {
             return Ok(true);
         }
-        let is_last = self.is_drained()?;
-        let at = wall_clock();
+        let (now, is_last) = (wall_clock(), self.is_drained()?);
+        let at = if is_last { self.ending.read_at() } else { now };
         let is_report_due = self.segment.routers().any(|router| router.is_report_due(at));
         let caught_up = if is_report_due { self.consumer.caught_up_lanes() } else { Vec::new() };
         let activity = |lane| match caught_up.contains(&lane) {
