@@ -25,7 +25,7 @@ const STREAMS: [(&str, bool, usize); 16] = [
     ("transform --expression={link:payload.url,words:{payload.title}}", false, 100),
     ("data-quality --schema=schema.json", false, 100),
     ("dedup --normalize=url", false, 90),
-    ("dedup --key-expression=payload.title+payload.url --normalize=text", false, 90),
+    ("dedup --key-expression=payload.title+payload.url --normalize=text", false, 100),
     ("dedup --max-memory=1MB", false, 90),
     ("dedup --emit=close --inactivity-gap=1h --max-memory=8MB", false, 90),
     (
