@@ -48,10 +48,10 @@ impl Scan {
         if scan.remaining() > 0 {
             // This consumer joins no group and commits nothing; librdkafka just needs a name.
             let mut config = cluster.consumer_config();
-            let reader = Reader::open(
-                cluster,
-                config.set("group.id", group).set("fetch.wait.max.ms", "10"),
-            )?;
+            config.set("group.id", group).set("fetch.wait.max.ms", "10");
+            // One fetch holds more tiny records than the usual limit, and would hold up the next.
+            config.set("queued.min.messages", "150000");
+            let reader = Reader::open(cluster, &config)?;
             let behind = scan.progress.iter().filter(|(_, (from, end))| from < end);
 
             let offsets = offset_list(

@@ -76,12 +76,11 @@ impl Changelog {
             self.offsets.entry(owned.partition).or_insert(0);
         }
         let reader = Scan::begin(&self.cluster, &self.group, &self.topic.name, &self.offsets)?;
-        self.restoration = Some(Restoration {
-            reader,
-            records: 0,
-            began: Instant::now(),
-            logged: (Instant::now(), i64::MAX),
-        });
+        // One that a rebalance has cut short goes on counting.
+        let (records, began) =
+            self.restoration.take().map_or((0, Instant::now()), |it| (it.records, it.began));
+        self.restoration =
+            Some(Restoration { reader, records, began, logged: (Instant::now(), i64::MAX) });
         Ok(())
     }
 
