@@ -25,23 +25,33 @@ struct Options {
     /// Exits with 1 if a target is missed.
     #[arg(long)]
     check: bool,
-    /// Runs only the parts whose names hold one of these.
+    /// Leaves out the rivals of each job, for profiling.
+    #[arg(long, conflicts_with = "check")]
+    alone: bool,
+    /// Runs only the parts of these names.
     parts: Vec<String>,
 }
 
 fn main() -> ExitCode {
     let options = Options::parse();
-    let is_wanted = |name: &str| {
-        options.parts.is_empty() || options.parts.iter().any(|part| name.contains(part))
-    };
+    let is_wanted =
+        |name: &str| options.parts.is_empty() || options.parts.iter().any(|part| name == part);
     let (kafka, mut report) = (Kafka::private("bench", &[]), Report::default());
     let records = if options.quick { 20_000 } else { 100_000 };
     let variations = if options.quick { Vec::new() } else { jobs::variations() };
-    for job in jobs::with_targets().iter().chain(&variations).filter(|job| is_wanted(&job.name)) {
-        throughput::compare(&kafka, job, records, &mut report);
+    for mut job in [jobs::with_targets(), variations].concat() {
+        job.rivals.retain(|_| !options.alone);
+        if is_wanted(&job.name) {
+            throughput::compare(&kafka, &job, records, &mut report);
+        }
     }
     if is_wanted("steady") {
-        steady::compare(&kafka, if options.quick { 1500 } else { 4000 }, &mut report);
+        steady::compare(
+            &kafka,
+            if options.quick { 1500 } else { 4000 },
+            options.alone,
+            &mut report,
+        );
     }
     if is_wanted("jq") {
         piped::against_jq(200_000, &mut report);

@@ -25,15 +25,18 @@ struct Measured {
 }
 
 /// `period` is in records, and so in milliseconds.
-pub fn compare(kafka: &Kafka, period: usize, report: &mut Report) {
+pub fn compare(kafka: &Kafka, period: usize, is_alone: bool, report: &mut Report) {
     let stateless =
         [ours("data-quality-processor", &[THRESHOLD]), spring("data-quality", &[THRESHOLD])];
     let exactly_once = [ours("dedup-processor", &[]), streams_dedup()];
     for (job, output, contenders) in
         [("data-quality", Output::Judged, stateless), ("dedup", Output::OnePerUrl, exactly_once)]
     {
-        let [own, theirs] =
-            contenders.each_ref().map(|it| measure(kafka, job, output, it, period, report));
+        let own = measure(kafka, job, output, &contenders[0], period, report);
+        if is_alone {
+            continue;
+        }
+        let theirs = measure(kafka, job, output, &contenders[1], period, report);
         let mut judge = |what: &str, ratio, target| {
             let what = format!("{job}: {what} of {} over ours", contenders[1].name);
             report.judge(&what, ratio, Target::AtLeast(target), "×");

@@ -104,7 +104,7 @@ impl Follower {
 }
 
 impl Poller for Follower {
-    fn measure(&mut self, meters: &Meters) {
+    fn register_meters(&mut self, meters: &Meters) {
         self.report = Report::new(meters);
     }
 

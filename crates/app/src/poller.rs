@@ -10,7 +10,8 @@ use crate::{Meters, Result};
 /// Of all instances, the engine lets one poll. It commits each cursor with the messages that it
 /// stands for, before it polls again.
 pub trait Poller: Send {
-    fn measure(&mut self, meters: &Meters);
+    /// Called once, before the first poll.
+    fn register_meters(&mut self, _meters: &Meters) {}
 
     /// Goes back to the last committed cursor. This comes first, and again after any failure.
     fn resume(&mut self, cursor: Option<&[u8]>, now: Millis) -> Result<()>;

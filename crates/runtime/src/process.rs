@@ -97,16 +97,19 @@ async fn supervise(plan: Plan) -> Result<()> {
         Input::Topics(binding) => (Feed::Topics(binding), None),
     };
     let (mut routes, mut tasks) = (actuator.clone(), JoinSet::new());
-    // The input ends when the last inlet is dropped.
-    match (source, inlet) {
-        (Some(Running::Server(own)), _) => routes = routes.merge(own),
-        (Some(Running::Task(task)), _) => drop(tasks.spawn(task)),
-        (Some(Running::Poller(mut poller)), inlet) => {
-            poller.measure(&metrics.of_apps.of_step(&plan.chains[0][0].label));
-            tasks.spawn(Driver { poller, inlet, is_once: plan.flow.is_once }.run(leases));
+    match source {
+        Some(Running::Server(own)) => routes = routes.merge(own),
+        Some(Running::Task(task)) => drop(tasks.spawn(task)),
+        Some(Running::Poller(mut poller)) => {
+            poller.register_meters(&metrics.of_apps.of_step(&plan.chains[0][0].label));
+            let driver = Driver { poller, inlet: inlet.clone(), is_once: plan.flow.is_once };
+            tasks.spawn(driver.run(leases));
         }
-        (None, _) => {}
+        None => {}
     }
+    // The input ends with the last inlet. This one keeps the engine from ending before the
+    // source's result is known.
+    let mut last_inlet = Some(inlet);
 
     let (closing, mut servers) = (watch::Sender::new(()), JoinSet::new());
     if let Some(address) = plan.outside.server {
@@ -132,6 +135,7 @@ async fn supervise(plan: Plan) -> Result<()> {
             result = &mut engine => break Some(result),
             Some(result) = tasks.join_next() => {
                 source_result = result.map_err(fatal).and_then(|result| Ok(result?));
+                last_inlet.take();
             }
             _ = terminate.recv() => break None,
             _ = interrupt.recv() => break None,

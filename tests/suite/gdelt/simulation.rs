@@ -46,7 +46,7 @@ fn start_poller(feed: &Gdelt, meters: &Meters) -> Box<dyn Poller> {
     let launch = Launch::of_args(&["--query=climate change", &format!("--url={}", feed.url)]);
     let source = build(&app.options, &Properties::load(&launch).unwrap()).unwrap();
     let Running::Poller(mut poller) = source.start(Inlet::open().0) else { panic!("gdelt polls") };
-    poller.measure(meters);
+    poller.register_meters(meters);
     poller
 }
 
