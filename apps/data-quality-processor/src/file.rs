@@ -13,12 +13,6 @@ pub fn read(path: &Path) -> Result<Vec<u8>, String> {
     if size.map_err(|error| error.to_string())? as u64 > limit {
         return Err(format!("it is larger than {MAX_MEGABYTES} MB"));
     }
-    if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
-        return Err("it is UTF-16; save it as UTF-8".into());
-    }
+    ferroflow_app::saved_text(&bytes)?;
     Ok(bytes)
-}
-
-pub fn without_byte_order_mark(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }

@@ -62,7 +62,7 @@ impl Schema {
 }
 
 fn parse(bytes: &[u8]) -> serde_json::Result<Value> {
-    serde_json::from_slice(file::without_byte_order_mark(bytes))
+    serde_json::from_slice(ferroflow_app::without_byte_order_mark(bytes))
 }
 
 /// An `anyOf` or the like is one fault: what each alternative lacks is not the record's to mend.

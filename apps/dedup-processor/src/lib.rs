@@ -112,7 +112,7 @@ impl KeyedProcessor for Dedup {
         }
         let expression = &self.key_expression;
         let no_key = |reason: &dyn std::fmt::Display| {
-            Error::bad_record(format!("no key by key-expression `{expression}`: {reason}"))
+            Error::lacking("key", "key-expression", expression, reason)
         };
         let value = expression.evaluate(message).map_err(|error| no_key(&error))?;
         let text = value.to_payload().ok_or_else(|| no_key(&"it is null"))?;
@@ -150,13 +150,14 @@ impl KeyedProcessor for Dedup {
         state: &mut KeyState<'_>,
         out: &mut Output<'_>,
     ) -> Result<()> {
-        let known_since = state.mark().filter(|mark| self.gap.is_none_or(|gap| time <= mark + gap));
+        let known_since =
+            state.mark().filter(|mark| self.gap.is_none_or(|gap| time <= mark.saturating_add(gap)));
         let mark = known_since
             .map_or(time, |mark| if self.repeats_extend_gap { mark.max(time) } else { mark });
         if known_since != Some(mark) {
             state.set_mark(mark)?;
         }
-        let closes_at = mark + self.gap.unwrap_or(0);
+        let closes_at = mark.saturating_add(self.gap.unwrap_or(0));
         match (known_since, self.emit) {
             (None, Emit::First) => out.send(message),
             (None, Emit::Close) => {

@@ -25,11 +25,11 @@ pub struct Options {
 
     /// The date to begin at, such as 2026-01-21 or 2026-01-21 08:30, in UTC unless it has an
     /// offset. By default, two hours back.
-    #[arg(long, value_parser = date)]
+    #[arg(long, value_name = "DATE", value_parser = date)]
     pub start: Option<Millis>,
 
     /// With `start`, the date to stop before. The source then ends.
-    #[arg(long, value_parser = date)]
+    #[arg(long, value_name = "DATE", value_parser = date)]
     pub end: Option<Millis>,
 
     /// The address of the API.

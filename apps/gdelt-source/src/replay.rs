@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use ferroflow_app::{Batch, Error, Inlet, Refused, Result};
+use ferroflow_app::{Batch, Error, Inlet, Refused, Result, saved_text};
 
 use crate::{push_array, reply};
 
@@ -33,7 +33,8 @@ pub fn list(path: &Path) -> Result<Vec<PathBuf>> {
 pub async fn run(files: Vec<PathBuf>, inlet: Inlet) -> Result<()> {
     for file in files {
         let saved = fs::read(&file).map_err(|error| failure(&file, &error))?;
-        if let Some(articles) = reply::articles(&saved).map_err(|error| failure(&file, &error))? {
+        let saved = saved_text(&saved).map_err(|error| failure(&file, &error))?;
+        if let Some(articles) = reply::articles(saved).map_err(|error| failure(&file, &error))? {
             let mut messages = Batch::default();
             push_array(&articles, &mut messages);
             if let Err(Refused::Unfit(reason)) = inlet.send_all(messages, None).await {

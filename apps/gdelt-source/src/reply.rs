@@ -1,12 +1,12 @@
 //! Finding the articles in a reply.
 
-use ferroflow_app::json;
+use ferroflow_app::{json, without_byte_order_mark};
 
 use crate::repair::repair;
 
 /// A reply without a byte order mark or white space around it.
 pub fn trimmed(reply: &[u8]) -> &[u8] {
-    reply.strip_prefix("\u{feff}".as_bytes()).unwrap_or(reply).trim_ascii()
+    without_byte_order_mark(reply).trim_ascii()
 }
 
 /// The array of articles in a reply or a bare array: byte for byte, unless it had to be mended.

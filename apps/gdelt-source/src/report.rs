@@ -34,10 +34,12 @@ impl Report {
             newest_article: meters.gauge(
                 "gdelt_newest_article_timestamp_seconds",
                 "The latest seendate that the API has shown",
+                &[],
             ),
             last_success: meters.gauge(
                 "gdelt_last_success_timestamp_seconds",
                 "When the API last answered with articles",
+                &[],
             ),
             articles: meters.counter("gdelt_articles", "Articles sent", &[]),
             blanks: meters.counter(

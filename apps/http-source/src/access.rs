@@ -14,7 +14,7 @@ use crate::options::Options;
 
 pub struct Access {
     path: Regex,
-    token: Option<String>,
+    pub token: Option<String>,
     /// `None` is any.
     origins: Option<Vec<HeaderValue>>,
     pub cors: CorsLayer,

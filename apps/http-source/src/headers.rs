@@ -1,10 +1,13 @@
 //! From a request's headers to a message's.
 
+use std::sync::{Mutex, PoisonError};
+
 use axum::http::request::Parts;
 use axum::http::{HeaderName, header};
-use ferroflow_app::{CONTENT_TYPE, Declarations, Error, Headers, HeadersBuf, JavaType, Result};
+use ferroflow_app::{
+    CONTENT_TYPE, Declarations, Error, Headers, HeadersBuf, JavaType, Result, TYPES_HEADER,
+};
 use regex::{Regex, RegexBuilder};
-use serde_json::Value;
 
 use crate::options::Options;
 
@@ -19,6 +22,8 @@ pub struct HeaderMapper {
     wanted: Regex,
     /// Left out although a pattern matches them.
     withheld: Vec<HeaderName>,
+    /// Those of the last request, which the next one seldom differs from.
+    declarations: Mutex<Declarations>,
 }
 
 impl HeaderMapper {
@@ -41,9 +46,9 @@ impl HeaderMapper {
         withheld.extend([
             header::CONTENT_TYPE,
             header::CONTENT_ENCODING,
-            HeaderName::from_static("spring_json_header_types"),
+            HeaderName::from_static(TYPES_HEADER),
         ]);
-        Ok(Self { wanted, withheld })
+        Ok(Self { wanted, withheld, declarations: Declarations::new([]).into() })
     }
 
     pub fn map(&self, head: &Parts, content_type: &str, size: usize) -> HeadersBuf {
@@ -53,31 +58,38 @@ impl HeaderMapper {
             .and_then(|host| host.to_str().ok())
             .unwrap_or("localhost");
         let path = head.uri.path_and_query().map_or("/", |path| path.as_str());
-        let mut mapped: Vec<(&str, JavaType, Value)> = vec![
-            (CONTENT_TYPE, JavaType::String, content_type.into()),
-            ("http_requestMethod", JavaType::String, head.method.as_str().into()),
-            ("http_requestUrl", JavaType::String, format!("http://{host}{path}").into()),
+        let is_mapped = |name: &&HeaderName| {
+            self.wanted.is_match(name.as_str()) && !self.withheld.contains(name)
+        };
+        let typed = |name| match head.headers.get_all(name).iter().count() {
+            _ if name == header::CONTENT_LENGTH => (name, JavaType::Long),
+            1 => (name, JavaType::String),
+            _ => (name, JavaType::List),
+        };
+        let mapped = Vec::from_iter(head.headers.keys().filter(is_mapped).map(typed));
+        let url = ["http://", host, path].concat();
+        let own = [
+            (CONTENT_TYPE, content_type),
+            ("http_requestMethod", head.method.as_str()),
+            ("http_requestUrl", &url),
         ];
-        for name in head
-            .headers
-            .keys()
-            .filter(|name| self.wanted.is_match(name.as_str()) && !self.withheld.contains(name))
-        {
-            let values = head.headers.get_all(name).iter();
-            let mut values: Vec<Value> =
-                values.map(|value| String::from_utf8_lossy(value.as_bytes()).into()).collect();
-            mapped.push(match values.len() {
-                _ if name == header::CONTENT_LENGTH => (name.as_str(), JavaType::Long, size.into()),
-                1 => (name.as_str(), JavaType::String, values.swap_remove(0)),
-                _ => (name.as_str(), JavaType::List, values.into()),
-            });
+
+        let mut headers = HeadersBuf::with_capacity(1024);
+        let mut declarations = self.declarations.lock().unwrap_or_else(PoisonError::into_inner);
+        let types = own.iter().map(|(name, _)| (*name, JavaType::String));
+        declarations
+            .redeclare(types.chain(mapped.iter().map(|(name, java)| (name.as_str(), *java))));
+        declarations.inherit(Headers::default(), &mut headers);
+        own.iter().for_each(|(name, text)| headers.push_text(name, text));
+        for (name, java) in mapped {
+            let values = head.headers.get_all(name).into_iter();
+            let texts = values.map(|value| String::from_utf8_lossy(value.as_bytes()));
+            match java {
+                JavaType::Long => headers.push_json(name.as_str(), &size),
+                JavaType::List => headers.push_json(name.as_str(), &Vec::from_iter(texts)),
+                _ => texts.for_each(|text| headers.push_text(name.as_str(), &text)),
+            }
         }
-        let mut headers = HeadersBuf::default();
-        Declarations::new(mapped.iter().map(|(name, java, _)| (*name, *java)))
-            .inherit(Headers::default(), &mut headers);
-        mapped
-            .iter()
-            .for_each(|(name, _, value)| headers.push_bytes(name, value.to_string().as_bytes()));
         headers
     }
 }

@@ -13,6 +13,7 @@ use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::{HeaderName, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use body::Bodies;
 use ferroflow_app::{App, Build, Inlet, Message, Refused, Result, Running, Source};
 use headers::HeaderMapper;
 use options::Options;
@@ -23,7 +24,7 @@ pub const APP: App =
 struct Http {
     access: Access,
     mapper: HeaderMapper,
-    max_body_size: usize,
+    bodies: Bodies,
     timeout: Duration,
 }
 
@@ -35,7 +36,7 @@ impl Build for Http {
         Ok(Self {
             access: Access::new(&options)?,
             mapper: HeaderMapper::new(&options)?,
-            max_body_size,
+            bodies: Bodies::new(max_body_size),
             timeout,
         })
     }
@@ -44,6 +45,10 @@ impl Build for Http {
 impl Source for Http {
     fn answers_requests(&self) -> bool {
         true
+    }
+
+    fn authenticates(&self) -> bool {
+        self.access.token.is_some()
     }
 
     fn start(self: Box<Self>, inlet: Inlet) -> Running {
@@ -64,19 +69,17 @@ async fn receive(
         return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "use POST")
             .with(header::ALLOW, "GET, POST"));
     }
-    let (payload, content_type) = body::read(&head, body, http.max_body_size).await?;
-    let headers = http.mapper.map(&head, content_type, payload.len());
-    let sending = inlet.send(Message { headers: headers.as_headers(), ..Message::new(&payload) });
-    let unavailable = |reason| {
-        Refusal::new(StatusCode::SERVICE_UNAVAILABLE, reason).with(header::RETRY_AFTER, "1")
-    };
+    let payload = http.bodies.read(&head, body).await?;
+    let headers = http.mapper.map(&head, payload.content_type, payload.bytes.len());
+    let sending =
+        inlet.send(Message { headers: headers.as_headers(), ..Message::new(&payload.bytes) });
     match tokio::time::timeout(http.timeout, sending).await {
         Ok(Ok(())) => Ok(StatusCode::ACCEPTED),
         Ok(Err(Refused::Unfit(reason))) => Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, reason)),
         Ok(Err(Refused::Closed)) => {
-            Err(unavailable("the stream is shutting down; send the message again"))
+            Err(Refusal::unavailable("the stream is shutting down; send the message again"))
         }
-        Err(_) => Err(unavailable("the message is not known to be safe; send it again")),
+        Err(_) => Err(Refusal::unavailable("the message is not known to be safe; send it again")),
     }
 }
 
@@ -90,6 +93,10 @@ struct Refusal {
 impl Refusal {
     fn new(status: StatusCode, reason: impl Into<String>) -> Self {
         Self { status, reason: reason.into(), header: None }
+    }
+
+    fn unavailable(reason: &str) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, reason).with(header::RETRY_AFTER, "1")
     }
 
     fn with(self, name: HeaderName, value: &'static str) -> Self {

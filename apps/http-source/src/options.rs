@@ -14,7 +14,7 @@ pub struct Options {
     pub mapped_request_headers: Vec<String>,
 
     /// The largest body, after inflating. A larger one gets 413.
-    #[arg(long, default_value = "900KB", value_parser = value::data_size)]
+    #[arg(long, default_value = "900KB", value_name = "SIZE", value_parser = body_size)]
     pub max_body_size: usize,
 
     /// How long a request waits for its message to be safe before it gets 503.
@@ -36,4 +36,9 @@ pub struct Options {
     /// Whether such pages may send cookies. The origins must then be listed.
     #[arg(long = "cors.allow-credentials")]
     pub allow_credentials: bool,
+}
+
+fn body_size(text: &str) -> Result<usize, String> {
+    let size = value::data_size(text)?;
+    if size > 1 << 30 { Err("the most is 1GB".into()) } else { Ok(size) }
 }

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use ferroflow_app::{
-    App, Build, Error, Expression, Message, Millis, Result, Sink, excerpt, push_printable,
+    App, Build, Error, Expression, Message, Millis, Result, Sink, Value, excerpt, push_printable,
 };
 
 pub const APP: App =
@@ -37,7 +37,8 @@ enum Level {
 }
 
 struct Log {
-    expression: Expression,
+    /// `None` for `payload`, which would only find out whether the same bytes are text.
+    expression: Option<Expression>,
     /// What a line has between its time and its text.
     columns: String,
     /// The start of a line, as of this time.
@@ -51,13 +52,17 @@ impl Build for Log {
     fn build(Options { name, level, expression }: Options) -> Result<Self> {
         let (level, name) = (format!("{level:?}").to_uppercase(), excerpt(name.as_bytes(), 200));
         let columns = format!("{level:>5} {} --- [log-sink] {name} : ", std::process::id());
+        let expression = Some(expression).filter(|it| it.canonical() != "payload");
         Ok(Self { expression, columns, head: (Millis::MIN, String::new()), lines: Vec::new() })
     }
 }
 
 impl Sink for Log {
     fn write(&mut self, message: Message<'_>, now: Millis) -> Result<()> {
-        let value = self.expression.evaluate(message)?;
+        let value = match &self.expression {
+            Some(expression) => expression.evaluate(message)?,
+            None => message.payload.map_or(Value::Null, |bytes| Value::Bytes(bytes.into())),
+        };
         if self.head.0 != now {
             let time = jiff::Timestamp::from_millisecond(now).unwrap_or_default();
             self.head = (now, format!("{time:.3} {}", self.columns));

@@ -10,6 +10,13 @@ use sequence::Sequence;
 pub const APP: App =
     App::processor::<Splitter>(&["splitter"], &["splitter"], "Splits a message into several.");
 
+/// An input's outputs are in memory together, each with a copy of its headers. They may take this
+/// many times its size, within these bounds.
+const GROWTH_LIMIT: usize = 64;
+const LEAST_LIMIT: usize = 128 << 20;
+const MOST_LIMIT: usize = 4 << 30;
+const OUTPUT_OVERHEAD: usize = 40;
+
 #[derive(clap::Args)]
 struct Options {
     /// What to split. A list gives a message for each element, and any other value one message.
@@ -95,13 +102,24 @@ impl Processor for Splitter {
         if let Some(sequence) = &mut self.sequence {
             sequence.begin(message.headers, elements.len());
         }
+        let limit = (GROWTH_LIMIT * message.size()).clamp(LEAST_LIMIT, MOST_LIMIT);
+        let mut size = 0;
         for (number, element) in (1..).zip(&elements) {
             let payload = element
                 .to_payload()
                 .ok_or_else(|| Error::bad_record(format!("element {number} is null")))?;
             let headers =
                 self.sequence.as_mut().map_or(message.headers, |sequence| sequence.headers(number));
-            out.send(Message { key: None, payload: Some(&payload), headers, ..message });
+            let output = Message { key: None, payload: Some(&payload), headers, ..message };
+            size += output.size() + OUTPUT_OVERHEAD;
+            if size > limit {
+                return Err(Error::bad_record(format!(
+                    "its {} outputs and their headers would take over {} MB; send smaller messages, or set apply-sequence=false",
+                    elements.len(),
+                    limit >> 20
+                )));
+            }
+            out.send(output);
         }
         Ok(())
     }

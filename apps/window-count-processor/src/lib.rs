@@ -66,7 +66,7 @@ impl Build for WindowCount {
 fn key<'a>(expression: Option<&'a Expression>, message: Message<'a>) -> Result<Value<'a>> {
     let Some(expression) = expression else { return Ok(Value::Null) };
     let no_key = |reason: &dyn std::fmt::Display| {
-        Error::bad_record(format!("no key by key-expression `{expression}`: {reason}"))
+        Error::lacking("key", "key-expression", expression, reason)
     };
     match expression.evaluate(message).map_err(|error| no_key(&error))? {
         Value::Null => Err(no_key(&"it is null")),
@@ -79,7 +79,7 @@ impl WindowCount {
     fn store(&mut self, slot: i64, tally: Tally<'_>, state: &mut KeyState<'_>) -> Result<()> {
         let due = match tally.duty {
             Duty::SendAtCommit => KeyState::AT_COMMIT,
-            Duty::SendAtClose | Duty::Expire => tally.end - 1 + self.lateness,
+            Duty::SendAtClose | Duty::Expire => tally.end.saturating_add(self.lateness - 1),
         };
         tally.encode(&mut self.buffer);
         Ok(state.put(slot, &self.buffer, Some(due))?)
@@ -115,6 +115,7 @@ impl KeyedProcessor for WindowCount {
             let time = rfc_3339(time);
             return Err(Error::bad_record(format!("late: its window, at {time}, has closed")));
         }
+        let mut key_json = None;
         for (slot, start, end) in self.windows.places(time) {
             let own =
                 Tally { start, end, count: 1, stamp: message.timestamp, duty: self.duty, key: &[] };
@@ -122,7 +123,10 @@ impl KeyedProcessor for WindowCount {
                 let tally = Tally { duty: own.duty, ..Tally::decode(&cell)?.merged(own) };
                 self.store(slot, tally, state)?;
             } else {
-                let key = key(self.key_expression.as_ref(), message)?.to_json();
+                let key = match &mut key_json {
+                    Some(known) => known,
+                    none => none.insert(key(self.key_expression.as_ref(), message)?.to_json()),
+                };
                 self.store(slot, Tally { key: key.as_bytes(), ..own }, state)?;
             }
         }

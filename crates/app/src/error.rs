@@ -1,5 +1,7 @@
 use std::fmt::Display;
 
+use ferroflow_expression::Expression;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The kind of an error chooses what the engine does about it.
@@ -22,6 +24,16 @@ pub enum Error {
 impl Error {
     pub fn bad_record(reason: impl Display) -> Self {
         Self::BadRecord(reason.to_string())
+    }
+
+    /// For a record of which `option`'s expression makes no `what`.
+    pub fn lacking(
+        what: &str,
+        option: &str,
+        expression: &Expression,
+        reason: impl Display,
+    ) -> Self {
+        Self::BadRecord(format!("no {what} by {option} `{expression}`: {reason}"))
     }
 
     pub fn fatal(reason: impl Display) -> Self {

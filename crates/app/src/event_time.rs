@@ -21,7 +21,7 @@ impl EventTime {
     pub fn of(&self, message: Message<'_>) -> Result<Millis> {
         let Some(expression) = &self.timestamp_expression else { return Ok(message.timestamp) };
         let no_time = |reason: &dyn std::fmt::Display| {
-            Error::bad_record(format!("no time by timestamp-expression `{expression}`: {reason}"))
+            Error::lacking("time", "timestamp-expression", expression, reason)
         };
         let value = expression.evaluate(message).map_err(|error| no_time(&error))?;
         millis(&value).filter(|time| *time >= 0).ok_or_else(|| {

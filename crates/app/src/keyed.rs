@@ -70,7 +70,7 @@ pub enum Timers {
 #[derive(Clone, Debug, clap::Args)]
 pub struct StateOptions {
     /// The memory for keys and held records. What does not fit goes to disk; nothing is evicted.
-    #[arg(long, default_value = "256MB", value_parser = max_memory)]
+    #[arg(long, default_value = "256MB", value_name = "SIZE", value_parser = max_memory)]
     pub max_memory: usize,
 
     /// How many partitions the state has on Kafka, and so how many instances can share the work.

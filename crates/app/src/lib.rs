@@ -28,4 +28,4 @@ pub use meters::{Counter, Gauge, Meters, escape_label};
 pub use poller::{Poll, Poller, Polling, Then};
 pub use processor::{Lookahead, Outcome, Output, Processor, Sink, Wait};
 pub use source::{Cursor, Inlet, Refused, Running, Source, Submission};
-pub use text::{excerpt, push_printable};
+pub use text::{excerpt, push_printable, saved_text, without_byte_order_mark};

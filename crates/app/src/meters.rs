@@ -16,14 +16,14 @@ type Families<M> = Arc<Mutex<BTreeMap<[&'static str; 2], Family<Labels, M>>>>;
 /// app's step. Whoever asks for the same name and labels gets the same series.
 #[derive(Clone, Debug, Default)]
 pub struct Meters {
-    step: String,
+    step: Option<String>,
     counters: Families<Counter>,
     gauges: Families<Gauge>,
 }
 
 impl Meters {
     pub fn of_step(&self, label: &str) -> Self {
-        Self { step: label.into(), ..self.clone() }
+        Self { step: Some(label.into()), ..self.clone() }
     }
 
     /// Take `labels` from options or a fixed set, never from records.
@@ -36,8 +36,13 @@ impl Meters {
         self.series(&self.counters, [name, help], labels)
     }
 
-    pub fn gauge(&self, name: &'static str, help: &'static str) -> Gauge {
-        self.series(&self.gauges, [name, help], &[])
+    pub fn gauge(
+        &self,
+        name: &'static str,
+        help: &'static str,
+        labels: &[(&'static str, &str)],
+    ) -> Gauge {
+        self.series(&self.gauges, [name, help], labels)
     }
 
     fn series<M: Clone + Default>(
@@ -46,7 +51,7 @@ impl Meters {
         metric: [&'static str; 2],
         labels: &[(&'static str, &str)],
     ) -> M {
-        let labels = [("step", &*self.step)].into_iter().chain(labels.iter().copied());
+        let labels = self.step.iter().map(|step| ("step", &**step)).chain(labels.iter().copied());
         let labels = labels.map(|(name, value)| (name, escape_label(value))).collect();
         let mut families = families.lock().unwrap_or_else(PoisonError::into_inner);
         families.entry(metric).or_default().get_or_create_owned(&labels)

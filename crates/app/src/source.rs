@@ -13,6 +13,11 @@ pub trait Source: Send {
         false
     }
 
+    /// Whether such a sender must prove who it is.
+    fn authenticates(&self) -> bool {
+        false
+    }
+
     /// For a source that starts as a [`Poller`], which of its step's cursors it uses.
     fn cursor_name(&self) -> Option<String> {
         None

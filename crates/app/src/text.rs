@@ -2,6 +2,18 @@ use std::io::Write;
 
 use crate::json;
 
+/// Text as an editor saves it, without the byte order mark.
+pub fn saved_text(bytes: &[u8]) -> Result<&[u8], &'static str> {
+    match bytes {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Err("it is UTF-16; save it as UTF-8"),
+        _ => Ok(without_byte_order_mark(bytes)),
+    }
+}
+
+pub fn without_byte_order_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}
+
 /// Appends `bytes` in a form that stays on one line and cannot steer a terminal: JSON without its
 /// line breaks, and other control characters and invalid UTF-8 as escapes.
 pub fn push_printable(bytes: &[u8], out: &mut Vec<u8>) {

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use ferroflow::{catalog, dataflow, dead_letters, metadata, reset, stream, values};
 use ferroflow_properties::Launch;
 use ferroflow_runtime::{Plan, print, refuse};
@@ -46,6 +46,8 @@ enum Command {
     Deploy(dataflow::Deploy),
     /// Removes a stream from a Data Flow server
     Destroy(dataflow::Destroy),
+    /// Prints a shell's completions, as in `source <(ferroflow completions bash)`
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(clap::Args)]
@@ -61,6 +63,21 @@ impl StreamArguments {
         let definition = stream::define(&text, &Launch::of_process(properties))?;
         Plan::new(&definition).map_err(|error| error.to_string())
     }
+}
+
+/// `run` and its kin read their flags as properties, so clap is told of the usual ones here.
+fn completions(shell: clap_complete::Shell) -> String {
+    let mut command = Cli::command();
+    for name in ["run", "check", "values", "reset"] {
+        let flags = stream::flag_names().map(|flag| clap::Arg::new(flag.clone()).long(flag));
+        command = command.mut_subcommand(name, |subcommand| subcommand.args(flags));
+    }
+    let names = catalog::PACKAGED.map(|app| app.name());
+    command =
+        command.mut_subcommand("apps", |apps| apps.mut_arg("name", |it| it.value_parser(names)));
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command, "ferroflow", &mut script);
+    String::from_utf8_lossy(&script).into()
 }
 
 fn main() -> ExitCode {
@@ -81,6 +98,7 @@ fn main() -> ExitCode {
         Command::Register(register) => register.run().map(|report| print(&report)),
         Command::Deploy(deploy) => deploy.run().map(|report| print(&report)),
         Command::Destroy(destroy) => destroy.run().map(|report| print(&report)),
+        Command::Completions { shell } => Ok(print(&completions(shell))),
     };
     result.unwrap_or_else(refuse)
 }

@@ -24,13 +24,22 @@ const VALUE_FLAGS: [&str; 10] = [
     "--schedule",
 ];
 
+fn flag_groups() -> impl Iterator<Item = &'static Group> {
+    [&RUN].into_iter().chain(STREAM_GROUPS).chain(STEP_GROUPS)
+}
+
+/// The flags that any stream takes.
+pub fn flag_names() -> impl Iterator<Item = String> {
+    let options = flag_groups().flat_map(Group::options);
+    options.map(|option| option.short_name).chain(["name".into()])
+}
+
 pub fn options_help() -> String {
-    let groups: Vec<_> = [&RUN].into_iter().chain(STREAM_GROUPS).chain(STEP_GROUPS).collect();
     format!(
         "Properties:\n  --name=VALUE  ({STREAM_NAME})\n      The stream's name, which its group, topics and state are named after.\n{}\n\
          A stream that starts with a processor reads standard input, and one that ends\n\
          with a processor writes standard output. `ferroflow apps` lists the apps.",
-        describe_options(&groups)
+        describe_options(&Vec::from_iter(flag_groups()))
     )
 }
 
@@ -87,8 +96,7 @@ pub fn define(text: &str, launch: &Launch) -> Result<Definition, String> {
 
     let given = Properties::load(launch).map_err(|error| error.to_string())?;
     let own_groups = apps.iter().map(|app| &app.options);
-    let groups: Vec<&Group> =
-        own_groups.chain(STEP_GROUPS).chain(STREAM_GROUPS).chain([&RUN]).collect();
+    let groups: Vec<&Group> = own_groups.chain(flag_groups()).collect();
     given.refuse_unknown(&groups).map_err(|error| error.to_string())?;
 
     let pair = |option: &Argument| (option.name.clone(), option.value.clone());

@@ -6,10 +6,13 @@ use std::num::NonZeroU16;
 use ferroflow_app::Shape;
 use ferroflow_dsl as dsl;
 use ferroflow_kafka::{BINDER, InputBinding};
-use ferroflow_properties::{Group, Launch};
-use ferroflow_runtime::{Definition, Plan, SERVER, STEP_GROUPS, STREAM_NAME, StepDefinition};
+use ferroflow_properties::{Group, Launch, value};
+use ferroflow_runtime::{
+    Definition, Names, Plan, SERVER, STEP_GROUPS, STREAM_NAME, StepDefinition,
+};
 use serde_json::{Map, Value, json};
 
+use crate::dataflow::is_kubernetes_name;
 use crate::{catalog, stream, yaml};
 
 pub const HELP: &str = "\
@@ -20,6 +23,9 @@ Flags:
   --unchecked  Does not build the apps, whose files or variables may exist only in their pods
 
 --name, --brokers and other properties are those of `ferroflow run`.";
+
+const CHART_MEGABYTES: usize = 512;
+const ENGINE_MEGABYTES: usize = 192;
 
 /// Properties as they were written, so that a placeholder is expanded in the pod and not here.
 type Written<'a> = Vec<(&'a str, &'a str)>;
@@ -43,7 +49,12 @@ pub fn write(arguments: Vec<String>) -> Result<String, String> {
         .map(|property| property.split_once('=').unwrap_or((property, "true")))
         .filter(|(key, _)| *key != STREAM_NAME)
         .partition(|(key, _)| declares(&BINDER, key));
-    let parts = Parts { name: &name, definition: &definition, written: &written, shared };
+    let parts = Parts {
+        names: Names { stream: name.clone(), group: None },
+        definition: &definition,
+        written: &written,
+        shared,
+    };
     let mut stream = match is_fused {
         true => json!({"fused": parts.fused(text)?}),
         false => json!({"apps": parts.apps()?}),
@@ -60,7 +71,7 @@ pub fn write(arguments: Vec<String>) -> Result<String, String> {
 }
 
 struct Parts<'a> {
-    name: &'a str,
+    names: Names,
     definition: &'a Definition,
     written: &'a dsl::Stream,
     /// The properties after the quotes.
@@ -105,7 +116,7 @@ impl Parts<'_> {
                 self.set_input(&mut app, topic)?;
             }
             if index + 1 < steps.len() {
-                app["output"] = format!("{}.{label}", self.name).into();
+                app["output"] = self.names.of_step(label).into();
                 piped = Some(app["output"].clone());
             } else if let Some(sink) = &self.written.sink {
                 app["output"] = json!(sink.name);
@@ -146,13 +157,27 @@ impl Parts<'_> {
             }
         }
         let keyed = steps.iter().filter(|step| matches!(step.app.shape, Shape::Keyed(_)));
-        let shuffles =
-            Vec::from_iter(keyed.map(|step| format!("{}.{}-shuffle", self.name, step.label)));
+        let shuffles = Vec::from_iter(keyed.map(|step| self.names.shuffle(&step.label)));
         if !shuffles.is_empty() {
             workload["shuffles"] = shuffles.into();
         }
+        if let Some(megabytes) = memory_limit(steps)? {
+            workload["resources"] = json!({"limits": {"memory": format!("{megabytes}Mi")}});
+        }
         Ok(workload)
     }
+}
+
+/// In megabytes, if the chart's own would have the pod killed before its state goes to disk.
+fn memory_limit(steps: &[StepDefinition]) -> Result<Option<usize>, String> {
+    let mut state = 0;
+    for step in steps.iter().filter(|step| matches!(step.app.shape, Shape::Keyed(_))) {
+        let options = step.properties.effective(&step.app.options).map_err(|it| it.to_string())?;
+        let given = options.iter().find(|(name, _)| name.ends_with(".max-memory"));
+        let size = given.map_or(Ok(0), |(_, size)| value::data_size(size));
+        state += size.map_err(|_| "the pod's memory limit follows from `max-memory`, so give that as a size such as 1GB")? >> 20;
+    }
+    Ok(Some(state + state / 4 + ENGINE_MEGABYTES).filter(|needed| *needed > CHART_MEGABYTES))
 }
 
 fn declares(group: &Group, key: &str) -> bool {
@@ -195,9 +220,7 @@ fn name(definition: &Definition, is_checked: bool) -> Result<String, String> {
 
 /// The rule of the chart's schema, since Kubernetes objects are named after these.
 fn check_name(what: &str, name: &str, joiners: &str) -> Result<(), String> {
-    let fits = name.starts_with(|c: char| c.is_ascii_alphabetic())
-        && name.ends_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || joiners.contains(c));
+    let fits = is_kubernetes_name(&name.replace(|c| joiners.contains(c), "-"));
     fits.then_some(()).ok_or_else(|| {
         format!("the {what} {name:?} cannot name a pod; use letters, digits and inner hyphens, beginning with a letter")
     })

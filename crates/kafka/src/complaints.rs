@@ -12,6 +12,7 @@ use rdkafka::error::KafkaError;
 use rdkafka::{ClientConfig, ClientContext};
 
 use crate::cluster::REQUEST_TIMEOUT;
+use crate::error::is_cut_off;
 
 /// Words of a complaint that waiting will not mend, and its cause.
 const REFUSALS: [(&str, &str); 4] = [
@@ -44,7 +45,7 @@ impl Complaints {
 
     /// Why the broker and this client refuse each other, if the last complaint shows that they do.
     pub fn refusal(&self, config: &ClientConfig) -> Option<String> {
-        let complaint = self.last().clone();
+        let complaint = Some(self.last().clone()).filter(|it| !is_cut_off(it))?;
         let (words, cause) = REFUSALS.iter().find(|(words, _)| complaint.contains(words))?;
         let verdict = if *words == UNVERIFIED { verify(config) } else { None };
         Some(verdict.map_or(format!("{cause} ({complaint})"), |verdict| {
@@ -90,7 +91,6 @@ impl ClientContext for Complaints {
     fn log(&self, _: RDKafkaLogLevel, facility: &str, line: &str) {
         match facility {
             "FAIL" => self.note(line),
-
             _ => tracing::debug!("librdkafka: {line}"),
         }
     }

@@ -15,6 +15,8 @@ use crate::{Cluster, Error, InputBinding, Presence, Result, Start};
 
 /// Longer than a rebalance usually waits for a member that has gone.
 const JOIN_LIMIT: Duration = Duration::from_secs(75);
+/// Once nobody reads a topic, a live group's offsets for it expire by their last commit.
+const RECOMMIT_INTERVAL: Duration = Duration::from_secs(3600);
 const CLOSE_LIMIT: Duration = Duration::from_secs(3);
 
 /// A partition that the group has given to this consumer.
@@ -68,6 +70,7 @@ pub struct Consumer {
     limits: Limits,
     is_reading: bool,
     owned: Vec<Owned>,
+    committed_at: Option<Instant>,
     /// The generation that `owned` was given in. The broker fences commits from any other.
     membership: Option<Arc<ConsumerGroupMetadata>>,
 }
@@ -89,6 +92,7 @@ impl Consumer {
             start: binding.start,
             rewound: binding.resets_offsets.then(BTreeSet::new),
             owned: Vec::new(),
+            committed_at: None,
             membership: None,
             limits: Limits::new(binding.max_rate),
             is_reading: false,
@@ -233,13 +237,13 @@ impl Consumer {
 
     /// Moves each partition that has no offset to the start, and each other one into its log.
     fn find_starts(&mut self) -> Result<()> {
-        let offsets =
-            |client, place| list_offsets(client, self.owned.iter().map(Owned::place), place);
-        let probe = self.cluster.probe();
-        let logs = offsets(probe, Start::Earliest)?.into_iter().zip(offsets(probe, Start::Latest)?);
+        let places = || self.owned.iter().map(Owned::place);
+        let logs = self.cluster.bounds(places())?;
         let has_new = self.owned.iter().any(|owned| owned.committed.is_none());
-        let starts =
-            if has_new { offsets(&self.reader.native.client, self.start)? } else { Vec::new() };
+        let starts = match has_new && self.start != Start::Earliest {
+            true => list_offsets(&self.reader.native.client, places(), self.start)?,
+            false => logs.iter().map(|(first, _)| *first).collect(),
+        };
         for (index, (owned, (first, end))) in self.owned.iter_mut().zip(logs).enumerate() {
             owned.missed = owned.committed.map_or(0, |committed| (first - committed).max(0));
             owned.next = match owned.committed {
@@ -309,8 +313,7 @@ impl Consumer {
     pub fn caught_up_lanes(&self) -> Vec<i64> {
         let asked: Vec<_> = self.owned.iter().filter(|owned| self.lag(owned) == Some(0)).collect();
         let partitions = asked.iter().map(|owned| owned.place());
-        let ends =
-            list_offsets(self.cluster.probe(), partitions, Start::Latest).unwrap_or_default();
+        let ends = self.cluster.ends(partitions).unwrap_or_default();
         asked
             .iter()
             .zip(ends)
@@ -325,11 +328,7 @@ impl Consumer {
         let new = Vec::from_iter(
             self.owned.iter().filter(|owned| !self.limits.ends.contains_key(&owned.lane)),
         );
-        let ends = list_offsets(
-            self.cluster.probe(),
-            new.iter().map(|owned| owned.place()),
-            Start::Latest,
-        )?;
+        let ends = self.cluster.ends(new.iter().map(|owned| owned.place()))?;
         self.limits.ends.extend(new.iter().map(|owned| owned.lane).zip(ends));
         Ok(self
             .owned
@@ -338,7 +337,8 @@ impl Consumer {
     }
 
     pub fn has_uncommitted(&self) -> bool {
-        self.owned.iter().any(|owned| owned.committed != Some(owned.next))
+        let is_stale = self.committed_at.is_none_or(|at| at.elapsed() >= RECOMMIT_INTERVAL);
+        self.owned.iter().any(|owned| is_stale || owned.committed != Some(owned.next))
     }
 
     /// Leaves the group, so that the others need not wait for this member's session to end.
@@ -376,6 +376,7 @@ impl Consumer {
     }
 
     pub(crate) fn note_commit(&mut self) {
+        self.committed_at = Some(Instant::now());
         self.owned.iter_mut().for_each(|owned| owned.committed = Some(owned.next));
         self.rewound
             .iter_mut()

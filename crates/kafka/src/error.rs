@@ -30,7 +30,11 @@ impl Error {
 
     pub(crate) fn coded(action: impl Display, code: Code, reason: impl Display) -> Self {
         let message = format!("cannot {action}: {reason}");
-        if is_permanent(code) { Self::Fatal(message) } else { Self::Transient(message) }
+        if is_permanent(code) && !is_cut_off(&message) {
+            Self::Fatal(message)
+        } else {
+            Self::Transient(message)
+        }
     }
 }
 
@@ -38,6 +42,11 @@ impl From<ferroflow_properties::Error> for Error {
     fn from(error: ferroflow_properties::Error) -> Self {
         Self::Fatal(error.to_string())
     }
+}
+
+/// librdkafka reports any failure during a SASL handshake as one of authentication.
+pub(crate) fn is_cut_off(reason: &str) -> bool {
+    ["Local: Timed out", "Local: Broker transport failure"].iter().any(|it| reason.contains(it))
 }
 
 /// Whether only an operator can mend the cause.

@@ -3,6 +3,7 @@
 //! Calls here block. They wait for a broker that is away, and give signs of life meanwhile
 //! through the [`Cluster`]'s [`Watch`].
 
+mod admin;
 mod bootstrap;
 mod cluster;
 mod complaints;
@@ -17,7 +18,6 @@ mod offsets;
 mod postponed;
 mod presence;
 mod producer;
-
 mod reader;
 mod scan;
 mod spring;
@@ -25,15 +25,17 @@ mod subscription;
 mod topics;
 mod window;
 
+pub use admin::Admin;
 pub use cluster::{Cluster, Watch};
 pub use consumer::{Consumer, Owned, Polled};
 pub use dead_letter::{DeadLetter, OpenedLetter};
 pub use error::{Error, Result};
+pub use native::TIMESTAMP_HEADER;
 pub use presence::Presence;
 pub use producer::Producer;
 pub use scan::Scan;
 pub use spring::{
     BINDER, Binder, DeadLetterOptions, InputBinding, KafkaOptions, OutputBinding, Retry, Start,
-    Subscription, TopicOptions,
+    Subscription, TopicOptions, unsupported,
 };
-pub use topics::{Admin, Topic, TopicKind, check_topic_name};
+pub use topics::{Topic, TopicKind, check_topic_name};

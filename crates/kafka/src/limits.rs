@@ -54,10 +54,11 @@ impl Limits {
     /// Begins the next second if it is time, and tells whether a lane was waiting for that.
     pub fn renew(&mut self) -> bool {
         let Some(rate) = self.per_second else { return false };
-        if self.second_began.elapsed() < Duration::from_secs(1) {
+        let seconds = self.second_began.elapsed().as_secs();
+        if seconds == 0 {
             return false;
         }
-        self.second_began = Instant::now();
+        self.second_began += Duration::from_secs(seconds);
         std::mem::take(&mut self.taken).into_values().any(|taken| taken == rate.get())
     }
 }

@@ -16,6 +16,9 @@ use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, ConsumerGroupMe
 use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::producer::{Producer, ProducerContext, ThreadedProducer};
 
+/// Holds a record's own timestamp, where its topic would not have kept one so old.
+pub const TIMESTAMP_HEADER: &str = "x-ferroflow-timestamp";
+
 pub enum Event<'a> {
     Record(Message<'a>),
     /// All that can be read of the partition, which ends before `offset`, has been delivered.
@@ -137,22 +140,31 @@ unsafe fn read_record<'a>(
     // SAFETY: librdkafka's pointers and lengths describe memory that the event owns.
     unsafe {
         let topic = Some(text(sys::rd_kafka_topic_name(record.rkt)));
+        let mut timestamp = sys::rd_kafka_message_timestamp(record, ptr::null_mut());
         let mut list = ptr::null_mut();
-        if sys::rd_kafka_message_headers(record, &mut list) == RawCode::RD_KAFKA_RESP_ERR_NO_ERROR {
-            let (mut name, mut value, mut size) = (ptr::null(), ptr::null(), 0);
-            for index in 0..sys::rd_kafka_header_cnt(list) {
-                sys::rd_kafka_header_get_all(list, index, &mut name, &mut value, &mut size);
-                headers.push(Header {
-                    name: CStr::from_ptr(name).to_bytes(),
-                    value: bytes(value, size),
-                });
+        match sys::rd_kafka_message_headers(record, &mut list) {
+            RawCode::RD_KAFKA_RESP_ERR_NO_ERROR => {
+                let (mut name, mut value, mut size) = (ptr::null(), ptr::null(), 0);
+                for index in 0..sys::rd_kafka_header_cnt(list) {
+                    sys::rd_kafka_header_get_all(list, index, &mut name, &mut value, &mut size);
+                    let name = CStr::from_ptr(name).to_bytes();
+                    let value = bytes(value, size);
+                    match value.and_then(|value| value.try_into().ok()) {
+                        Some(own) if name == TIMESTAMP_HEADER.as_bytes() => {
+                            timestamp = i64::from_be_bytes(own)
+                        }
+                        _ => headers.push(Header { name, value }),
+                    }
+                }
             }
+            RawCode::RD_KAFKA_RESP_ERR__NOENT => {}
+            _ => headers.mark_unreadable(),
         }
         let message = Message {
             key: bytes(record.key, record.key_len),
             payload: bytes(record.payload, record.len),
             headers: headers.as_headers(),
-            timestamp: sys::rd_kafka_message_timestamp(record, ptr::null_mut()),
+            timestamp,
             origin: Origin { topic, partition: record.partition, offset: record.offset },
         };
         Event::Record(message)
@@ -215,18 +227,17 @@ pub struct NativeProducer<C: ProducerContext + 'static> {
 // SAFETY: librdkafka's topic handles are safe to use from any thread.
 unsafe impl<C: ProducerContext + 'static> Send for NativeProducer<C> {}
 
-impl<C: ProducerContext<DeliveryOpaque = usize>> NativeProducer<C> {
+impl<C: ProducerContext<DeliveryOpaque = ()>> NativeProducer<C> {
     pub fn new(client: ThreadedProducer<C>) -> Self {
         Self { topics: Vec::new(), client }
     }
 
-    /// Queues a copy of the message. `tag` comes back with its delivery report.
+    /// Queues a copy of the message.
     pub fn send(
         &mut self,
         topic: &str,
         partition: Option<i32>,
         message: Message<'_>,
-        tag: usize,
     ) -> Result<(), Code> {
         let topic = self.handle(topic).ok_or(Code::InvalidTopic)?;
         let (key, payload) = (pointer(message.key), pointer(message.payload));
@@ -256,7 +267,6 @@ impl<C: ProducerContext<DeliveryOpaque = usize>> NativeProducer<C> {
                 Field::RD_KAFKA_VTYPE_KEY, key.0, key.1,
                 Field::RD_KAFKA_VTYPE_VALUE, payload.0, payload.1,
                 Field::RD_KAFKA_VTYPE_TIMESTAMP, message.timestamp.max(0),
-                Field::RD_KAFKA_VTYPE_OPAQUE, ptr::without_provenance::<c_void>(tag),
                 Field::RD_KAFKA_VTYPE_HEADERS, list,
                 Field::RD_KAFKA_VTYPE_END,
             );
@@ -303,6 +313,16 @@ pub fn flush<C: ClientContext>(producer: &Client<C>, timeout: Duration) -> bool 
     unsafe {
         sys::rd_kafka_flush(producer.native_ptr(), millis(timeout))
             == RawCode::RD_KAFKA_RESP_ERR_NO_ERROR
+    }
+}
+
+/// The partition that the default partitioner gives a key.
+pub fn partition_of(key: &[u8], partitions: usize) -> usize {
+    let ((key, size), none) = (pointer(Some(key)), ptr::null_mut());
+    // SAFETY: this partitioner reads nothing but the key.
+    unsafe {
+        sys::rd_kafka_msg_partitioner_murmur2(ptr::null(), key, size, partitions as i32, none, none)
+            as usize
     }
 }
 

@@ -64,6 +64,23 @@ pub(crate) fn offset_list<'a>(
 }
 
 impl Cluster {
+    /// Each partition's first offset and its high watermark.
+    pub(crate) fn bounds<'a>(
+        &self,
+        partitions: impl Iterator<Item = (&'a str, i32)> + Clone,
+    ) -> Result<Vec<(i64, i64)>> {
+        let firsts = list_offsets(self.probe(), partitions.clone(), Start::Earliest)?;
+        Ok(firsts.into_iter().zip(self.ends(partitions)?).collect())
+    }
+
+    /// Each partition's high watermark.
+    pub fn ends<'a>(
+        &self,
+        partitions: impl Iterator<Item = (&'a str, i32)> + Clone,
+    ) -> Result<Vec<i64>> {
+        list_offsets(self.probe(), partitions, Start::Latest)
+    }
+
     pub fn has_topic(&self, topic: &str) -> Result<bool> {
         Ok(self.persist(|| self.partition_count(topic))?.is_some())
     }

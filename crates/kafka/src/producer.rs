@@ -1,5 +1,4 @@
-use std::collections::BTreeMap;
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
 use ferroflow_message::Message;
@@ -10,16 +9,17 @@ use rdkafka::producer::{Producer as _, ProducerContext, PurgeConfig};
 use rdkafka::{ClientContext, Message as _};
 
 use crate::bootstrap::Reminder;
-use crate::cluster::{PROBE_TOPIC, REQUEST_TIMEOUT};
+use crate::cluster::{PROBE_TOPIC, REQUEST_TIMEOUT, WARNING_INTERVAL};
 use crate::complaints::Complaints;
 use crate::detached::Detached;
 use crate::native::{self, NativeProducer};
 use crate::postponed::Postponed;
+use crate::spring::number;
 use crate::window::Window;
 use crate::{Cluster, Consumer, Error, Result, Topic};
 
 /// A transaction that a dead process left open holds up its readers for this long.
-const TRANSACTION_TIMEOUT_MS: &str = "10000";
+const TRANSACTION_TIMEOUT_MS: u64 = 10_000;
 const OFFSETS_TIMEOUT: Duration = Duration::from_secs(8);
 const QUEUE_BYTES: usize = 8 << 20;
 /// How long outputs may take to be acknowledged once the process is shutting down.
@@ -28,25 +28,10 @@ const DRAIN_LIMIT: Duration = Duration::from_secs(10);
 /// The group fences former owners, so a transactional id need only be unique.
 static PROCESS_ID: LazyLock<uuid::Uuid> = LazyLock::new(uuid::Uuid::new_v4);
 
-const UNTRACKED: usize = 0;
-const TRACKED: usize = 1;
-
-#[derive(Default)]
-struct Reports {
-    failure: Option<Error>,
-    /// For each partition, the offset after the last tracked record.
-    tracked: BTreeMap<i32, i64>,
-}
-
 struct Context {
     complaints: Complaints,
-    reports: Mutex<Reports>,
-}
-
-impl Context {
-    fn reports(&self) -> MutexGuard<'_, Reports> {
-        self.reports.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+    /// The first delivery that has failed.
+    failure: OnceLock<Error>,
 }
 
 impl ClientContext for Context {
@@ -60,24 +45,19 @@ impl ClientContext for Context {
 }
 
 impl ProducerContext for Context {
-    type DeliveryOpaque = usize;
+    type DeliveryOpaque = ();
 
-    fn delivery(&self, result: &DeliveryResult<'_>, tag: usize) {
-        match result {
-            Ok(record) if tag == TRACKED => {
-                self.reports().tracked.insert(record.partition(), record.offset() + 1);
-            }
-            Ok(_) => {}
-            Err((error, record)) => {
-                let failure = || Error::of(format!("write to topic `{}`", record.topic()), error);
-                self.reports().failure.get_or_insert_with(failure);
-            }
+    fn delivery(&self, result: &DeliveryResult<'_>, (): ()) {
+        if let Err((error, record)) = result {
+            let action = || format!("write to topic `{}`", record.topic());
+            self.failure.get_or_init(|| Error::of(action(), error));
         }
     }
 }
 
 struct Wait {
     reminder: Reminder,
+    warned_at: Instant,
     stopping_since: Option<Instant>,
 }
 
@@ -88,6 +68,7 @@ struct Wait {
 pub struct Producer {
     cluster: Cluster,
     native: Detached<NativeProducer<Context>>,
+    topics: Vec<Topic>,
     window: Window,
     postponed: Option<Postponed>,
     is_transactional: bool,
@@ -103,38 +84,35 @@ impl Producer {
         let largest = limits().max().unwrap_or(0).clamp(1_000_000, 1_000_000_000);
         let smallest = limits().min().unwrap_or(largest).saturating_sub(1024).clamp(1, 1_000_000);
         // librdkafka does not split a batch that the broker finds too large.
-        let batch_size =
-            config.get("batch.size").and_then(|size| size.parse().ok()).unwrap_or(smallest);
+        let batch_size = number(&config, "batch.size").unwrap_or(smallest);
         let batch_size = smallest.min(batch_size);
         config.set("batch.size", batch_size.to_string());
-        let linger = config
-            .get("linger.ms")
-            .and_then(|millis| millis.parse().ok())
-            .map(Duration::from_millis);
+        let linger = number(&config, "linger.ms").map(Duration::from_millis);
         config.set("message.max.bytes", largest.to_string());
         config.set("queue.buffering.max.kbytes", (QUEUE_BYTES.max(2 * largest) >> 10).to_string());
         if let Some(name) = transactions {
             let prefix = cluster.binder().transaction_prefix.as_deref().unwrap_or_default();
             config.set("transactional.id", format!("{prefix}{name}-{}", *PROCESS_ID));
-            if config.get("transaction.timeout.ms").is_none() {
-                config.set("transaction.timeout.ms", TRANSACTION_TIMEOUT_MS);
-            }
+            let timeout =
+                number(&config, "transaction.timeout.ms").unwrap_or(TRANSACTION_TIMEOUT_MS);
+            config.set("transaction.timeout.ms", timeout.to_string());
+            // librdkafka refuses a request that could outlast its transaction, and Java does not.
+            let request = number(&config, "socket.timeout.ms").unwrap_or(timeout).min(timeout);
+            config.set("socket.timeout.ms", request.to_string());
         } else {
             config.set("message.timeout.ms", "0");
         }
-        // Only a changelog's offsets are tracked, and reports on all other records cost a tenth.
-        if !topics.iter().any(|topic| topic.is_compacted) {
-            config.set("delivery.report.only.error", "true");
-        }
+        config.set("delivery.report.only.error", "true");
         // Looking up a topic must not create it.
         config.set("allow.auto.create.topics", "false");
-        let context = Context { complaints: cluster.complaints(), reports: Mutex::default() };
+        let context = Context { complaints: cluster.complaints(), failure: OnceLock::new() };
         let client = config
             .create_with_context(context)
             .map_err(|error| Error::of("set up the Kafka producer", &error))?;
         let producer = Self {
             cluster: cluster.clone(),
             native: Detached::new(NativeProducer::new(client)),
+            topics: topics.into(),
             window: Window::new(linger, batch_size),
             postponed: None,
             is_transactional: transactions.is_some(),
@@ -178,9 +156,9 @@ impl Producer {
 
     fn send_postponed(&mut self) -> Result<()> {
         let postponed = self.postponed.as_mut().map(std::mem::take).unwrap_or_default();
-        postponed.iter().try_for_each(|(topic, partition, message)| {
-            self.enqueue(topic, partition, message, UNTRACKED)
-        })
+        postponed
+            .iter()
+            .try_for_each(|(topic, partition, message)| self.enqueue(topic, partition, message))
     }
 
     /// Queues the message, after waiting for room: so a slow output slows the input.
@@ -194,44 +172,24 @@ impl Producer {
             postponed.push(topic, partition, message);
             return Ok(());
         }
-        self.enqueue(topic, partition, message, UNTRACKED)
-    }
-
-    /// Like `send`, for a record whose offset [`Producer::take_tracked`] is to tell.
-    pub fn send_tracked(
-        &mut self,
-        topic: &str,
-        partition: i32,
-        message: Message<'_>,
-    ) -> Result<()> {
-        self.send_postponed()?;
-        self.enqueue(topic, Some(partition), message, TRACKED)
-    }
-
-    /// Each partition that got tracked records, and the offset after the last one.
-    pub fn take_tracked(&mut self) -> BTreeMap<i32, i64> {
-        std::mem::take(&mut self.native.client.context().reports().tracked)
+        self.enqueue(topic, partition, message)
     }
 
     pub fn has_uncommitted(&self) -> bool {
         self.has_uncommitted || self.postponed.as_ref().is_some_and(|it| !it.is_empty())
     }
 
-    fn enqueue(
-        &mut self,
-        topic: &str,
-        partition: Option<i32>,
-        message: Message<'_>,
-        tag: usize,
-    ) -> Result<()> {
+    fn enqueue(&mut self, topic: &str, partition: Option<i32>, message: Message<'_>) -> Result<()> {
         self.begin()?;
-        if !self.window.has_room(message) {
+        let share =
+            partition.map_or_else(|| self.likely_partition(topic, message), |it| it as usize);
+        if !self.window.has_room(share, message) {
             self.flush()?;
         }
-        self.window.add(message);
+        self.window.add(share, message);
         let mut wait = None;
         loop {
-            match self.native.send(topic, partition, message, tag) {
+            match self.native.send(topic, partition, message) {
                 Ok(()) => return Ok(()),
                 Err(Code::QueueFull) => {
                     native::flush(self.native.client.client(), Duration::from_millis(1));
@@ -243,6 +201,13 @@ impl Producer {
                 }
             }
         }
+    }
+
+    /// Records with no key stick to one partition for a while, so they count as one's.
+    fn likely_partition(&self, topic: &str, message: Message<'_>) -> usize {
+        let topic = self.topics.iter().find(|known| &*known.name == topic);
+        let keyed = message.key.zip(topic);
+        keyed.map_or(0, |(key, topic)| native::partition_of(key, topic.partitions))
     }
 
     fn begin(&mut self) -> Result<()> {
@@ -329,8 +294,19 @@ impl Producer {
     }
 
     fn keep_waiting(&self, wait: &mut Option<Wait>) -> Result<()> {
-        let Wait { reminder, stopping_since } =
-            wait.get_or_insert_with(|| Wait { reminder: Reminder::new(), stopping_since: None });
+        let Wait { reminder, warned_at, stopping_since } = wait.get_or_insert_with(|| Wait {
+            reminder: Reminder::new(),
+            warned_at: Instant::now(),
+            stopping_since: None,
+        });
+        // librdkafka tries again in silence. A cluster that is away is reported elsewhere.
+        if warned_at.elapsed() >= WARNING_INTERVAL && self.cluster.is_reachable() {
+            *warned_at = Instant::now();
+            let topics = Vec::from_iter(self.topics.iter().map(|topic| &*topic.name)).join(", ");
+            tracing::warn!(
+                "Kafka has yet to take what was written to [{topics}]. Has a partition no leader, or too few replicas in sync?"
+            );
+        }
         reminder.tick(&self.cluster, self.native.client.client());
         if self.cluster.is_stopping()
             && stopping_since.get_or_insert_with(Instant::now).elapsed() > DRAIN_LIMIT
@@ -341,7 +317,7 @@ impl Producer {
     }
 
     fn check_deliveries(&self) -> Result<()> {
-        self.native.client.context().reports().failure.clone().map_or(Ok(()), Err)
+        self.native.client.context().failure.get().cloned().map_or(Ok(()), Err)
     }
 }
 

@@ -9,9 +9,9 @@ use rdkafka::Offset;
 use rdkafka::consumer::Consumer as _;
 
 use crate::cluster::REQUEST_TIMEOUT;
-use crate::offsets::{list_offsets, offset_list};
+use crate::offsets::offset_list;
 use crate::reader::{Read, Reader};
-use crate::{Cluster, Error, Producer, Result, Start, Topic};
+use crate::{Cluster, Error, Producer, Result, Topic};
 
 /// Reads the committed records of a topic's partitions, up to where they ended when it began.
 pub struct Scan {
@@ -30,10 +30,7 @@ impl Scan {
         topic: &str,
         from: &BTreeMap<i32, i64>,
     ) -> Result<Self> {
-        let edge = |edge| {
-            list_offsets(cluster.probe(), from.keys().map(|partition| (topic, *partition)), edge)
-        };
-        let ranges = edge(Start::Earliest)?.into_iter().zip(edge(Start::Latest)?);
+        let ranges = cluster.bounds(from.keys().map(|partition| (topic, *partition)))?;
         let progress: BTreeMap<_, _> = from
             .iter()
             .zip(ranges)

@@ -9,6 +9,7 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 
 use crate::cluster::REQUEST_TIMEOUT;
 use crate::complaints::Complaints;
+use crate::spring::number;
 use crate::{Cluster, Error, Result, Subscription};
 
 pub struct Subscribed {
@@ -21,10 +22,9 @@ pub struct Subscribed {
 
 impl Subscribed {
     pub fn new(cluster: &Cluster, wanted: Subscription, own_topics: Vec<String>) -> Self {
-        let interval = cluster.binder().clients.consumer.get("topic.metadata.refresh.interval.ms");
-        let interval = Duration::from_millis(
-            interval.and_then(|millis| millis.parse().ok()).unwrap_or(u64::MAX),
-        );
+        let interval =
+            number(&cluster.binder().clients.consumer, "topic.metadata.refresh.interval.ms");
+        let interval = Duration::from_millis(interval.unwrap_or(u64::MAX));
         Self { wanted, own_topics, topics: Vec::new(), interval, matched_at: None }
     }
 

@@ -19,6 +19,7 @@ impl Batch {
     #[inline]
     pub fn push(&mut self, message: Message<'_>) {
         self.starts.push(self.bytes.len());
+        self.bytes.reserve(message.size() + wire::MESSAGE_FRAMING);
         wire::put_message(&mut self.bytes, message);
     }
 

@@ -8,6 +8,9 @@ pub const CONTENT_TYPE: &str = "contentType";
 /// Spring's table from header name to Java class. A header with no entry reaches Java as bytes.
 pub const TYPES_HEADER: &str = "spring_json_header_types";
 
+/// Stands alone for the headers of a record that has more than the Kafka client reads.
+const UNREADABLE_HEADER: &str = "x-ferroflow-unreadable-headers";
+
 /// A header as Kafka holds it: the name need not be UTF-8, and the value may be null.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Header<'a> {
@@ -37,6 +40,12 @@ impl<'a> Headers<'a> {
         std::iter::from_fn(move || Some(Header { name: reader.bytes()??, value: reader.bytes()? }))
     }
 
+    /// Whether these stand for headers that could not be read.
+    #[inline]
+    pub fn are_unreadable(self) -> bool {
+        self.iter().next().is_some_and(|first| first.name == UNREADABLE_HEADER.as_bytes())
+    }
+
     /// The raw value. Of several with one name the last counts, as in Spring.
     pub fn get(self, name: &str) -> Option<&'a [u8]> {
         self.iter().filter(|header| header.name == name.as_bytes()).last()?.value
@@ -53,7 +62,7 @@ impl<'a> Headers<'a> {
     }
 
     /// The Java class of each typed header. Like Spring, this ignores a broken table.
-    pub fn java_types(self) -> BTreeMap<String, String> {
+    fn java_types(self) -> BTreeMap<String, String> {
         self.get(TYPES_HEADER)
             .and_then(|json| serde_json::from_slice(json).ok())
             .unwrap_or_default()
@@ -96,12 +105,21 @@ impl HeadersBuf {
         headers
     }
 
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self(Vec::with_capacity(bytes))
+    }
+
     pub fn as_headers(&self) -> Headers<'_> {
         Headers(&self.0)
     }
 
     pub fn clear(&mut self) {
         self.0.clear();
+    }
+
+    pub fn mark_unreadable(&mut self) {
+        self.0.clear();
+        self.push_bytes(UNREADABLE_HEADER, b"true");
     }
 
     /// Replaces the content with a copy of `headers`.
@@ -124,7 +142,12 @@ impl HeadersBuf {
 
     /// Appends `text` as a JSON string, for a header declared as [`JavaType::String`].
     pub fn push_text(&mut self, name: &str, text: &str) {
-        self.push_bytes(name, serde_json::Value::from(text).to_string().as_bytes());
+        self.push_json(name, text);
+    }
+
+    pub fn push_json(&mut self, name: &str, value: &(impl serde::Serialize + ?Sized)) {
+        wire::put_bytes(&mut self.0, Some(name.as_bytes()));
+        wire::put_written(&mut self.0, |out| drop(serde_json::to_writer(out, value)));
     }
 }
 
@@ -141,6 +164,16 @@ impl Declarations {
     pub fn new<'a>(declared: impl IntoIterator<Item = (&'a str, JavaType)>) -> Self {
         let declared = declared.into_iter().map(|(name, java)| (name.into(), java)).collect();
         Self { declared, inherited_table: Vec::new(), merged_table: String::new() }
+    }
+
+    /// Makes these the declared headers. That is cheap if they already are.
+    pub fn redeclare<'a>(&mut self, declared: impl Iterator<Item = (&'a str, JavaType)> + Clone) {
+        let mut pairs = self.declared.iter().zip(declared.clone());
+        if self.declared.len() != declared.clone().count()
+            || pairs.any(|(old, new)| old.0 != new.0 || old.1 != new.1)
+        {
+            *self = Self::new(declared);
+        }
     }
 
     /// Fills `out` with `inherited`, less the declared names, and with the merged table.

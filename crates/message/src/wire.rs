@@ -2,6 +2,8 @@
 
 use crate::{Headers, Message, Origin};
 
+/// What [`put_message`] adds to a message's size.
+pub(crate) const MESSAGE_FRAMING: usize = 28;
 const NULL_LENGTH: u32 = u32::MAX;
 
 /// Appends a 4-byte length, all ones for null, and the bytes.
@@ -9,6 +11,15 @@ const NULL_LENGTH: u32 = u32::MAX;
 pub fn put_bytes(out: &mut Vec<u8>, bytes: Option<&[u8]>) {
     out.extend_from_slice(&bytes.map_or(NULL_LENGTH, |bytes| bytes.len() as u32).to_be_bytes());
     out.extend_from_slice(bytes.unwrap_or_default());
+}
+
+/// Like `put_bytes`, for what `write` appends.
+pub fn put_written(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
+    out.extend([0; 4]);
+    let start = out.len();
+    write(out);
+    let length = (out.len() - start) as u32;
+    out[start - 4..start].copy_from_slice(&length.to_be_bytes());
 }
 
 #[inline]

@@ -133,8 +133,12 @@ impl Kind {
         macro_rules! parses_to {
             ($($type:ty),+) => { $(parsed_type == TypeId::of::<$type>())||+ };
         }
-        if arg.get_value_names().is_some_and(|names| names == [value::ENTRY]) {
+        let is_named = |name: &str| arg.get_value_names().is_some_and(|names| names == [name]);
+        if is_named(value::ENTRY) {
             Self::Map
+        } else if is_named("SIZE") || is_named("DATE") {
+            // These are parsed to an integer, but a form must take them as text.
+            Self::Text
         } else if matches!(arg.get_action(), ArgAction::Append) {
             Self::List
         } else if parses_to!(bool) {

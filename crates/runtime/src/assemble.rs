@@ -1,7 +1,6 @@
 //! Connects a plan's segments to their inputs, and runs each on a thread.
 
 use std::sync::Arc;
-
 use std::sync::mpsc::Receiver;
 
 use ferroflow_app::Submission;

@@ -13,18 +13,21 @@ use crate::{Definition, Plan, StepDefinition, VERSION, describe_options, refuse,
 pub fn main(app: &'static App) -> ExitCode {
     let args: Vec<_> =
         std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned()).collect();
-    let asks = |flags: [&str; 2]| args.iter().any(|arg| flags.contains(&arg.as_str()));
-    if asks(["--help", "-h"]) {
+    let asks = |flags: &[&str]| args.iter().any(|arg| flags.contains(&arg.as_str()));
+    if asks(&["--help", "-h"]) {
         let engine = describe_options(&[&STEP_GROUPS[..], &STREAM_GROUPS].concat());
         let (binary, own) = (app.binary(), describe_options(&[&app.options]));
         return crate::process::print(&format!(
-            "{}\n\nUsage: {binary} [--property=value ...]\n\nOptions:\n{own}\nOptions of every app:\n{engine}\n\
+            "{}\n\nUsage: {binary} [--property=value ...]\n       {binary} --help | --version | --metadata\n\nOptions:\n{own}\nOptions of every app:\n{engine}\n\
              Topics and groups are set as in Spring Cloud Stream, with\n\
              --spring.cloud.stream.bindings.<input|output>.<destination|group>=NAME.\n",
             app.summary
         ));
     }
-    if asks(["--version", "-V"]) {
+    if asks(&["--metadata"]) {
+        return crate::process::print(&crate::manifest::of(app));
+    }
+    if asks(&["--version", "-V"]) {
         return crate::process::print(&format!("{} {VERSION}\n", app.binary()));
     }
     Plan::standalone(app, &Launch::of_process(args)).map_or_else(refuse, run)

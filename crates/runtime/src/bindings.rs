@@ -1,10 +1,11 @@
 //! `/actuator/bindings`: shows an app's bindings, and pauses and resumes the one that feeds it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
-use axum::body::Bytes;
-use axum::extract::{DefaultBodyLimit, Path, State};
+use axum::body::{Body, to_bytes};
+use axum::extract::{Path, State};
 use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
@@ -20,6 +21,8 @@ use crate::halt::Result;
 use crate::health::Health;
 use crate::plan::{Destination, Input, Plan};
 
+const MAX_BODY_BYTES: usize = 4096;
+const BODY_LIMIT: Duration = Duration::from_secs(10);
 const ADMIN_USER: &str = "spring.cloud.streamapp.security.admin-user";
 const ADMIN_PASSWORD: &str = "spring.cloud.streamapp.security.admin-password";
 
@@ -75,10 +78,7 @@ pub fn routes(plan: &Plan, health: &Arc<Health>) -> Router {
             "/actuator/bindings",
             get(async |State(endpoint): State<Arc<Endpoint>>| endpoint.show(None)),
         )
-        .route(
-            "/actuator/bindings/{name}",
-            get(show).post(change).layer(DefaultBodyLimit::max(4096)),
-        )
+        .route("/actuator/bindings/{name}", get(show).post(change))
         .with_state(Arc::new(endpoint))
 }
 
@@ -90,7 +90,7 @@ async fn change(
     State(endpoint): State<Arc<Endpoint>>,
     Path(name): Path<String>,
     headers: HeaderMap,
-    body: Bytes,
+    body: Body,
 ) -> Response {
     let refusal = |status, reason: &str| answer(status, json!({"error": reason}));
     let Some(expected) = &endpoint.authorization else {
@@ -109,6 +109,8 @@ async fn change(
     if !endpoint.bindings.iter().any(|binding| binding.name == name && binding.is_pausable) {
         return refusal(StatusCode::NOT_FOUND, "no binding of that name can be paused");
     }
+    let body = tokio::time::timeout(BODY_LIMIT, to_bytes(body, MAX_BODY_BYTES)).await;
+    let body = body.ok().and_then(Result::ok).unwrap_or_default();
     let request: Value = serde_json::from_slice(&body).unwrap_or_default();
     let is_paused = match request["state"].as_str().map(str::to_ascii_uppercase).as_deref() {
         Some("PAUSED" | "STOPPED") => true,

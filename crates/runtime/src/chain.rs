@@ -73,7 +73,7 @@ impl ChainBuilder<'_> {
                     draft.topics.extend(chain.cursor_topic.clone());
                 }
                 Logic::Processor(mut app) => {
-                    app.register_meters(&self.metrics.of_apps.of_step(&label));
+                    app.register_meters(&self.metrics.meters.of_step(&label));
                     draft.stages.push(Stage::Processor(ProcessorStage::new(app, step())))
                 }
                 Logic::Sink(app) => {

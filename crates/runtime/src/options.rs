@@ -64,8 +64,12 @@ pub struct InputOptions {
     pub start_from: Option<Start>,
 
     /// The most records to read from each input partition in a second.
-    #[arg(long)]
+    #[arg(long, value_parser = rate)]
     pub max_rate_per_partition: Option<NonZeroUsize>,
+}
+
+fn rate(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.trim().parse().map_err(|_| "it is a whole number from 1 up; leave it out for no limit")
 }
 
 #[derive(clap::Args)]

@@ -25,6 +25,8 @@ pub struct Pace {
     least_records: usize,
     batch_limit: usize,
     may_grow: bool,
+    /// False for a source, whose next poll would bring the same batch again.
+    can_shrink: bool,
     /// `None` while timers make the outputs.
     turn: Option<Turn>,
     stopping_since: Option<Instant>,
@@ -47,6 +49,7 @@ impl Pace {
             least_records,
             batch_limit: least_records,
             may_grow: false,
+            can_shrink: false,
             turn: None,
             stopping_since: None,
         }
@@ -55,6 +58,12 @@ impl Pace {
     /// Call this before each poll.
     pub fn steer(&mut self, consumer: &mut Consumer) {
         consumer.limit_batches(self.batch_limit);
+        self.can_shrink = true;
+        self.keep_present(consumer);
+    }
+
+    /// For a consumer that only holds a place in its group.
+    pub fn keep_present(&mut self, consumer: &Consumer) {
         (self.presence, self.shown_at) = (Some(consumer.presence()), Instant::now());
     }
 
@@ -114,7 +123,9 @@ impl Pace {
             self.shown_at = Instant::now();
         }
         let is_too_long = |turn: &mut Turn| {
-            turn.records > self.least_records && turn.began.elapsed() > TURN_LIMIT
+            self.can_shrink
+                && turn.records > self.least_records
+                && turn.began.elapsed() > TURN_LIMIT
         };
         let Some(Turn { records, .. }) = self.turn.take_if(is_too_long) else { return Ok(()) };
         self.shrink_to(0);

@@ -2,15 +2,11 @@
 
 use std::fmt::Display;
 use std::io::Write;
-use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use axum::Router;
-use axum::serve::ListenerExt;
 use ferroflow_app::{Inlet, Running};
 use ferroflow_kafka::Cluster;
-use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{oneshot, watch};
 use tokio::task::JoinSet;
@@ -22,6 +18,7 @@ use crate::health::Health;
 use crate::metrics::Metrics;
 use crate::plan::{Input, Plan};
 use crate::polling::Driver;
+use crate::server::Server;
 use crate::{VERSION, actuator, bindings, stdin};
 
 /// Within the 30 seconds that Kubernetes gives a pod by default.
@@ -73,7 +70,7 @@ async fn supervise(plan: Plan) -> Result<()> {
     if plan.name_is_derived && (plan.binder.is_some() || plan.flow.state_dir.is_some()) {
         tracing::info!("this stream is named {stream}, after its topics and labels");
     }
-    if !plan.flow.is_replay && (plan.binder.is_some() || plan.outside.server.is_some()) {
+    if !plan.flow.is_replay && (plan.binder.is_some() || plan.outside.port.is_some()) {
         let settings = plan.settings().into_iter().map(|(name, value)| format!("{name}={value:?}"));
         tracing::info!(
             "{} {VERSION} starts with {}",
@@ -101,7 +98,7 @@ async fn supervise(plan: Plan) -> Result<()> {
         Some(Running::Server(own)) => routes = routes.merge(own),
         Some(Running::Task(task)) => drop(tasks.spawn(task)),
         Some(Running::Poller(mut poller)) => {
-            poller.register_meters(&metrics.of_apps.of_step(&plan.chains[0][0].label));
+            poller.register_meters(&metrics.meters.of_step(&plan.chains[0][0].label));
             let driver = Driver { poller, inlet: inlet.clone(), is_once: plan.flow.is_once };
             tasks.spawn(driver.run(leases));
         }
@@ -112,14 +109,16 @@ async fn supervise(plan: Plan) -> Result<()> {
     let mut last_inlet = Some(inlet);
 
     let (closing, mut servers) = (watch::Sender::new(()), JoinSet::new());
-    if let Some(address) = plan.outside.server {
-        servers.spawn(serve(address, routes, closing.subscribe()).await?);
+    if let Some(port) = plan.outside.port {
+        let server = Server::bind(plan.outside.ip, port)?;
+        servers.spawn(server.run(routes, actuator.clone(), closing.subscribe()));
     }
-    if let Some(address) = plan.outside.probe_server {
-        match serve(address, actuator, closing.subscribe()).await {
-            Ok(server) => drop(servers.spawn(server)),
-            Err(halt) => tracing::warn!("Data Flow's probes will fail: {halt}"),
+    match plan.outside.probe_port.map(|port| Server::bind(plan.outside.ip, port)) {
+        Some(Ok(server)) => {
+            drop(servers.spawn(server.run(actuator.clone(), actuator, closing.subscribe())))
         }
+        Some(Err(halt)) => tracing::warn!("Data Flow's probes will fail: {halt}"),
+        None => {}
     }
 
     if let Some(binder) = plan.binder {
@@ -158,22 +157,6 @@ async fn supervise(plan: Plan) -> Result<()> {
         }
         result => result.and(source_result),
     }
-}
-
-/// Binds now, and serves when the result is awaited.
-async fn serve(
-    address: SocketAddr,
-    routes: Router,
-    mut closing: watch::Receiver<()>,
-) -> Result<impl Future<Output = ()>> {
-    let listener = TcpListener::bind(address).await;
-    let listener = listener
-        .map_err(|error| fatal(format!("cannot listen on {address} (server.port): {error}")))?;
-    tracing::info!("listening on {}", listener.local_addr().map_err(fatal)?);
-    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    let server = axum::serve(listener, routes)
-        .with_graceful_shutdown(async move { drop(closing.changed().await) });
-    Ok(async { drop(server.await) })
 }
 
 /// Keeps readiness true to the broker, also while the engine has nothing to ask of it.

@@ -9,21 +9,21 @@ use crate::halt::{Halt, Result};
 use crate::health::Health;
 use crate::plan::{Input, Logic, Plan, PlannedStep};
 
-enum Action {
+enum Change {
     Move { group: String, topic: String, place: Start },
-    DeleteTopic(String),
-    DeleteState(String),
+    Delete(String),
 }
 
-enum Home {
-    Kafka { cluster: Cluster, groups: Vec<String> },
-    Directory(Directory),
+enum Changes {
+    /// With the groups that must have no members.
+    OnKafka { cluster: Cluster, groups: Vec<String>, changes: Vec<Change> },
+    /// The names of the states to delete.
+    InDirectory(Directory, Vec<String>),
 }
 
 /// All that a reset would change. Doing it again finishes one that was interrupted.
 pub struct Reset {
-    home: Home,
-    actions: Vec<Action>,
+    changes: Changes,
     clears_cursors: bool,
 }
 
@@ -42,7 +42,7 @@ impl Reset {
                 "{from} reads no topic, so `start-from` has no effect; give it its own `start`"
             )));
         }
-        let (home, actions) = match (plan.binder.take(), &plan.flow.state_dir) {
+        let changes = match (plan.binder.take(), &plan.flow.state_dir) {
             (Some(binder), _) => {
                 Self::on_kafka(Cluster::new(binder, Health::new().pulse())?, &plan, &steps, first)?
             }
@@ -50,16 +50,16 @@ impl Reset {
                 let directory = Directory::open(path, 0)?;
                 let names = steps[first..].iter().map(|step| plan.flow.names.of_step(&step.label));
                 let held = names.filter(|name| directory.names().contains(name));
-                let actions = held.map(Action::DeleteState).collect();
-                (Home::Directory(directory), actions)
+                let states = held.collect();
+                Changes::InDirectory(directory, states)
             }
             (None, Some(path)) => return Err(Halt::Fatal(format!("there is no folder {path:?}"))),
             (None, None) => {
                 return Err(Halt::Fatal("give the stream's --brokers, or its --state-dir".into()));
             }
         };
-        let reset = Self { home, actions, clears_cursors };
-        if reset.actions.is_empty() {
+        let reset = Self { changes, clears_cursors };
+        if reset.lines().is_empty() {
             return Err(Halt::Fatal(format!(
                 "stream {} has nothing stored from {from} on. Is its --name given?",
                 plan.stream_name()
@@ -74,9 +74,9 @@ impl Reset {
         plan: &Plan,
         steps: &[PlannedStep],
         first: usize,
-    ) -> Result<(Home, Vec<Action>)> {
+    ) -> Result<Changes> {
         cluster.wait_for_broker()?;
-        let (names, mut actions) = (&plan.flow.names, Vec::new());
+        let (names, mut changes) = (&plan.flow.names, Vec::new());
         // Unless the input comes again, what waits in a shuffle is its only copy.
         let mut is_repeated =
             matches!(steps[first].logic, Logic::Source) && plan.flow.cursor.is_some();
@@ -89,7 +89,7 @@ impl Reset {
                     is_repeated |= index == first;
                     let moves =
                         place != Start::Earliest || offsets.values().any(|offset| *offset > 0);
-                    actions.extend((moves && is_repeated).then(|| Action::Move {
+                    changes.extend((moves && is_repeated).then(|| Change::Move {
                         group: group.clone(),
                         topic,
                         place,
@@ -110,16 +110,16 @@ impl Reset {
                 Logic::Processor(_) | Logic::Sink(_) => Vec::new(),
             };
             for topic in stored {
-                actions.extend(cluster.has_topic(&topic)?.then_some(Action::DeleteTopic(topic)));
+                changes.extend(cluster.has_topic(&topic)?.then_some(Change::Delete(topic)));
             }
         }
         let groups = vec![own_group, names.stream.clone(), names.cursor(&steps[0].label)];
-        Ok((Home::Kafka { cluster, groups }, actions))
+        Ok(Changes::OnKafka { cluster, groups, changes })
     }
 
     /// A state directory is locked for as long as it is open.
     fn refuse_running(&self) -> Result<()> {
-        let Home::Kafka { cluster, groups } = &self.home else { return Ok(()) };
+        let Changes::OnKafka { cluster, groups, .. } = &self.changes else { return Ok(()) };
         for group in groups {
             if cluster.has_members(group)? {
                 return Err(Halt::Fatal(format!(
@@ -132,21 +132,36 @@ impl Reset {
 
     pub fn carry_out(self) -> Result<()> {
         self.refuse_running()?;
-        for action in &self.actions {
-            match (action, &self.home) {
-                (Action::Move { group, topic, place }, Home::Kafka { cluster, .. }) => {
-                    cluster.move_group(group, topic, *place)?;
-                }
-                (Action::DeleteTopic(topic), Home::Kafka { cluster, .. }) => {
-                    cluster.admin()?.delete(topic)?
-                }
-                (Action::DeleteState(name), Home::Directory(directory)) => {
-                    directory.remove(name)?
-                }
-                _ => {}
+        match &self.changes {
+            Changes::OnKafka { cluster, changes, .. } => {
+                changes.iter().try_for_each(|change| match change {
+                    Change::Move { group, topic, place } => {
+                        cluster.move_group(group, topic, *place)
+                    }
+                    Change::Delete(topic) => cluster.admin()?.delete(topic),
+                })?
+            }
+            Changes::InDirectory(directory, states) => {
+                states.iter().try_for_each(|name| directory.remove(name))?
             }
         }
         Ok(())
+    }
+
+    /// One line for each change.
+    fn lines(&self) -> Vec<String> {
+        let describe = |change: &Change| match change {
+            Change::Move { group, topic, place } => {
+                format!("move group {group} in topic {topic} to {place}")
+            }
+            Change::Delete(topic) => format!("delete topic {topic}"),
+        };
+        match &self.changes {
+            Changes::OnKafka { changes, .. } => changes.iter().map(describe).collect(),
+            Changes::InDirectory(_, states) => {
+                states.iter().map(|name| format!("delete state {name}")).collect()
+            }
+        }
     }
 }
 
@@ -162,16 +177,9 @@ fn input_topics(plan: &Plan, step: &PlannedStep) -> Result<Vec<String>> {
     }
 }
 
-/// One line for each change.
 impl fmt::Display for Reset {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.actions.iter().try_for_each(|action| match action {
-            Action::Move { group, topic, place } => {
-                writeln!(f, "move group {group} in topic {topic} to {place}")
-            }
-            Action::DeleteTopic(topic) => writeln!(f, "delete topic {topic}"),
-            Action::DeleteState(name) => writeln!(f, "delete state {name}"),
-        })?;
+        self.lines().iter().try_for_each(|line| writeln!(f, "{line}"))?;
         if self.clears_cursors {
             writeln!(f, "and so forget where the source was, live and in every backfill")?;
         }

@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Read};
 
-use ferroflow_app::{Batch, Error, Inlet, Message, Origin, Result, Running};
+use ferroflow_app::{
+    Batch, Error, Inlet, Message, Origin, Result, Running, saved_text, without_byte_order_mark,
+};
 use futures_executor::block_on;
 
 const MAX_MESSAGE_BYTES: usize = 1 << 30;
-const UTF16_MARKS: [&[u8]; 2] = [b"\xff\xfe", b"\xfe\xff"];
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub fn start(inlet: Inlet, whole: bool) -> Running {
     let reading = tokio::task::spawn_blocking(move || read(&inlet, whole));
@@ -27,12 +27,13 @@ fn read(inlet: &Inlet, whole: bool) -> Result<()> {
         } else {
             limited.read_until(b'\n', &mut line)
         };
+        if number == 1 {
+            saved_text(&line)
+                .map_err(|reason| Error::fatal(format!("cannot read standard input: {reason}")))?;
+        }
         let goes_on = match read {
-            Ok(_) if number == 1 && UTF16_MARKS.iter().any(|mark| line.starts_with(mark)) => {
-                return Err(Error::fatal("standard input is UTF-16; save it as UTF-8"));
-            }
             Ok(size @ ..=MAX_MESSAGE_BYTES) => {
-                if let Some(payload) = payload(&line, number == 1) {
+                if let Some(payload) = payload(&line) {
                     batch.push(Message {
                         origin: Origin { offset: number, ..Origin::default() },
                         ..Message::new(payload)
@@ -69,8 +70,9 @@ fn read(inlet: &Inlet, whole: bool) -> Result<()> {
 }
 
 /// The line without what an editor adds; `None` if it is blank.
-fn payload(line: &[u8], is_first: bool) -> Option<&[u8]> {
-    let line = line.strip_prefix(BYTE_ORDER_MARK).filter(|_| is_first).unwrap_or(line);
+fn payload(line: &[u8]) -> Option<&[u8]> {
+    // On any line, since files are joined with `cat`.
+    let line = without_byte_order_mark(line);
     let line = line.strip_suffix(b"\n").unwrap_or(line);
     let line = line.strip_suffix(b"\r").unwrap_or(line);
     (!line.trim_ascii_start().is_empty()).then_some(line)

@@ -53,7 +53,8 @@ impl Step {
         let (first, mut waits) = (outputs.len(), self.retry.waits());
         let error = loop {
             let mut out = Output::new(outputs);
-            let result = call(&mut out).map(|()| out.outcome());
+            // In this order, since an app with a lookahead counts on a call for each input.
+            let result = call(&mut out).and_then(|()| admit(input)).map(|()| out.outcome());
             let error =
                 match result.map(|outcome| (outcome, next.refusal(outputs.iter_from(first)))) {
                     Ok((outcome, None)) => {
@@ -140,7 +141,7 @@ impl Step {
             Origin { offset, .. } => format!(", message {offset}"),
         };
         let opens_document =
-            reads_lines && matches!(payload.trim_ascii_end().last(), Some(b'[' | b'{'));
+            reads_lines && matches!(payload.trim_ascii_end().last(), Some(b'[' | b'{' | b','));
         let hint = if opens_document {
             " (if the input is one JSON document, give --whole-input)"
         } else {
@@ -152,6 +153,14 @@ impl Step {
             format!("dead letter from {}{place}: {reason}{hint}\n  {payload}\n", self.label);
         // The exit code still tells of it.
         std::io::stderr().write_all(letter.as_bytes()).ok();
+    }
+}
+
+/// Refuses an input that has not come whole.
+pub fn admit(input: Message<'_>) -> ferroflow_app::Result<()> {
+    match input.headers.are_unreadable() {
+        true => Err(Error::bad_record("its headers cannot be read; a record may have 100,000")),
+        false => Ok(()),
     }
 }
 

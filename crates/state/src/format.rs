@@ -7,7 +7,7 @@ use ferroflow_message::wire::{self, Reader};
 
 use crate::{Error, Result};
 
-pub const CELL: u8 = b'c';
+const CELL: u8 = b'c';
 pub const IDENTITY: u8 = b'i';
 pub const CLOCK: u8 = b'k';
 pub const MARK: u8 = b'm';

@@ -17,7 +17,7 @@ const SWEEP_STEP: usize = 16 << 10;
 /// A cell whose time has come, already removed from the state.
 pub struct Fired {
     pub digest: Digest,
-    pub slot: i64,
+
     pub due: Millis,
     pub value: Bytes,
 }
@@ -129,7 +129,7 @@ impl Partition {
             return Ok(None);
         };
         let cell = self.change_cell(key, None)?;
-        Ok(cell.map(|cell| Fired { digest: key.digest, slot: key.slot, due, value: cell.value() }))
+        Ok(cell.map(|cell| Fired { digest: key.digest, due, value: cell.value() }))
     }
 
     fn first_disk_timer(&mut self, before: Millis) -> Result<Option<Timer>> {
@@ -241,7 +241,8 @@ impl Partition {
             || self.summary.clock.moved_since(&self.committed_summary.clock)
     }
 
-    /// Gives the open transaction as changelog records, one for each key that changed.
+    /// Gives the open transaction as changelog records, one for each key that changed, and then
+    /// the summary.
     ///
     /// Cells come before marks. So when a crash without transactions keeps only the first of
     /// them, no record counts as seen that is not held.
@@ -262,12 +263,7 @@ impl Partition {
                 new.map(Millis::to_be_bytes).as_ref().map(|time| &time[..]),
             )?;
         }
-        Ok(())
-    }
-
-    /// The key and value of the record that follows a transaction's changes.
-    pub fn summary(&self) -> ([u8; 1], Vec<u8>) {
-        ([format::CLOCK], self.summary.encode())
+        write(&[format::CLOCK], Some(&self.summary.encode()))
     }
 
     /// Applies a committed changelog record.

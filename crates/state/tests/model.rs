@@ -45,9 +45,9 @@ fn step(random: &mut fastrand::Rng, store: &mut Store, model: &mut Model) {
         4 => {
             let timers = model.cells.iter().filter_map(|(key, (_, due))| Some(((*due)?, *key)));
             let due = timers.min().filter(|(due, _)| *due < model.time);
-            let expected = due.map(|(_, key)| (key, model.cells.remove(&key).unwrap().0));
+            let expected = due.map(|(_, key)| (key.0, model.cells.remove(&key).unwrap().0));
             let fired = partition.fire(model.time).unwrap();
-            assert_eq!(fired.map(|cell| ((cell.digest, cell.slot), cell.value.to_vec())), expected);
+            assert_eq!(fired.map(|cell| (cell.digest, cell.value.to_vec())), expected);
         }
         _ => drop(partition.sweep().unwrap()),
     }
@@ -76,8 +76,6 @@ fn commits_rollbacks_spills_and_restores_keep_the_state() {
                 Ok::<_, ()>(())
             };
             store.partition(0).changes(log).unwrap();
-            let (key, summary) = store.partition(0).summary();
-            compacted_log.insert(key.to_vec(), summary);
             store.commit().unwrap();
             committed = model;
             assert!(store.usage().memory_bytes <= max_memory);

@@ -11,13 +11,14 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use ferroflow_app::{Batch, Counter, Error, Lookahead, Message, Meters, Result, Wait, json};
+use ferroflow_app::{
+    Batch, Counter, Error, Lookahead, Message, Meters, Result, Wait, json, without_byte_order_mark,
+};
 use futures_util::future::join_all;
 use program::Program;
 use python::Python;
 use tokio::runtime::Runtime;
 
-use crate::file::without_byte_order_mark;
 use crate::options::ScriptOptions;
 
 /// Linux takes 128 KB for a variable, with its name and a final zero.

@@ -7,11 +7,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use ferroflow_app::without_byte_order_mark;
 use tokio::process::Command;
 
 use super::group::Group;
 use super::log::Log;
-use crate::file::without_byte_order_mark;
 use crate::options::ScriptOptions;
 
 /// What interpreters and container clients need to find their parts. None holds a credential.

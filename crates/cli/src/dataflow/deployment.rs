@@ -48,7 +48,7 @@ pub fn is_kubernetes_name(name: &str) -> bool {
 
 impl<'a> Draft<'a> {
     pub fn new(name: &str, text: &'a str, prefix: &str, given: &[String]) -> Result<Self, String> {
-        let text = text.trim_start_matches('\u{feff}').trim();
+        let text = crate::stream::trimmed(text);
         let mut stream =
             dsl::parse(text, None).map_err(|error| at(text, error.position, &error.to_string()))?;
         let mut secrets = Vec::new();

@@ -13,6 +13,7 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 pub use deploy::Deploy;
+pub(crate) use deployment::is_kubernetes_name;
 pub use destroy::Destroy;
 pub use register::Register;
 
@@ -47,6 +48,6 @@ impl Patience {
 
 /// A prefix must leave a name that the stream language, the import file and Kubernetes all take.
 fn prefix(text: &str) -> Result<String, &'static str> {
-    let is_valid = deployment::is_kubernetes_name(&format!("{text}app"));
+    let is_valid = is_kubernetes_name(&format!("{text}app"));
     is_valid.then(|| text.into()).ok_or("use a letter, then letters, digits or `-`, as in `rs-`")
 }

@@ -3,11 +3,10 @@
 use std::io::{Cursor, Write};
 
 use ferroflow_app::{App, Shape};
+use ferroflow_runtime::manifest::{self, offered_options};
 use zip::result::ZipResult;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, ZipWriter};
-
-use super::{manifest, offered_options};
 
 pub fn of(app: &App) -> ZipResult<Vec<u8>> {
     let ids = Vec::from_iter(offered_options(app).into_iter().map(|option| option.id));

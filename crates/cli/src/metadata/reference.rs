@@ -1,33 +1,32 @@
-//! The manual's page of options.
+//! The manual's tables of options.
 
 use ferroflow_properties::{Group, Kind, OptionInfo};
 use ferroflow_runtime::RUN;
+use ferroflow_runtime::manifest::{describe, engine_groups};
 
-use super::{describe, engine_groups, written_kind};
 use crate::catalog::PACKAGED;
 
-const INTRODUCTION: &str = "\
-# Options
+const MARKER: &str = "<!-- `ferroflow metadata --reference` writes the rest of this page. -->\n";
 
-In a stream, write an option by its short name: `dedup --inactivity-gap=1h`. The full name also
-works in files and the environment. [Configuration](configuration.md) has the spellings of values.
-
-This page and `metadata/` come from the options' declarations. To rewrite them:
-
-```sh
-cargo run --bin ferroflow -- metadata --out metadata --reference docs/options.md
-```
-";
-
-pub fn page() -> String {
-    let mut page = INTRODUCTION.to_owned();
-    for app in PACKAGED {
+/// Each page's file name, and what it ends with.
+pub fn tables() -> impl Iterator<Item = (String, String)> {
+    let of_apps = PACKAGED.into_iter().map(|app| {
         let names = Vec::from_iter(app.names.iter().copied().map(code)).join(" or ");
-        let (name, summary, binary) = (app.name(), app.summary, code(&app.binary()));
-        page += &format!("\n## {name}\n\n{summary}\n\nIn a stream: {names}. Binary: {binary}.\n");
-        page += &table([&app.options]);
-    }
-    page + "\n## Every app\n" + &table(engine_groups()) + "\n## `ferroflow run`\n" + &table([&RUN])
+        let (binary, table) = (code(&app.binary()), table([&app.options]));
+        let text = format!("\n## Options\n\nIn a stream: {names}. Binary: {binary}. It also takes the [options of every app](options.md).\n{table}");
+        (format!("{}.md", app.name()), text)
+    });
+    let shared = format!(
+        "\n## Every app\n{}\n## `ferroflow run`\n{}",
+        table(engine_groups()),
+        table([&RUN])
+    );
+    of_apps.chain([("options.md".into(), shared)])
+}
+
+pub fn with_tables(page: &str, tables: &str) -> String {
+    let prose = page.split_once(MARKER).map_or(page, |(prose, _)| prose);
+    format!("{}\n\n{MARKER}{tables}", prose.trim_end())
 }
 
 fn table<'a>(groups: impl IntoIterator<Item = &'a Group>) -> String {
@@ -52,7 +51,7 @@ fn table<'a>(groups: impl IntoIterator<Item = &'a Group>) -> String {
 }
 
 fn values(option: &OptionInfo) -> String {
-    match written_kind(option) {
+    match option.kind {
         Kind::Boolean => "boolean".into(),
         _ if !option.allowed_values.is_empty() => {
             Vec::from_iter(option.allowed_values.iter().map(|value| code(value))).join(", ")

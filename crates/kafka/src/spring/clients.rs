@@ -16,6 +16,8 @@ const COMMON_DEFAULTS: Pairs = &[
     ("retry.backoff.ms", "10"),
     // Partitions that are added to a topic, and topics that match a pattern, are noticed this soon.
     ("topic.metadata.refresh.interval.ms", "30000"),
+    // A broker that has vanished without a word must not outlast a member's place in its group.
+    ("socket.timeout.ms", "10000"),
     ("socket.keepalive.enable", "true"),
     ("enable.metrics.push", "false"),
     ("log.connection.close", "false"),
@@ -34,7 +36,7 @@ const CONSUMER_DEFAULTS: Pairs = &[
     ("queued.min.messages", "20000"),
     ("fetch.max.bytes", "2097152"),
     ("fetch.queue.backoff.ms", "2"),
-    ("fetch.wait.max.ms", "100"),
+    ("fetch.wait.max.ms", "200"),
 ];
 
 const CONSUMER_FIXED: Pairs = &[
@@ -50,12 +52,19 @@ const CONSUMER_FIXED: Pairs = &[
 const PRODUCER_DEFAULTS: Pairs = &[
     // Java's hash, so that a key has one partition whoever writes it.
     ("partitioner", "murmur2_random"),
-    ("queue.buffering.max.messages", "20000"),
     // Full batches under load. Nothing waits this long: the engine sends when its input pauses.
-    ("linger.ms", "100"),
+    ("linger.ms", "500"),
 ];
 
 const PRODUCER_FIXED: Pairs = &[("enable.idempotence", "true"), ("acks", "all")];
+
+/// Settings that are raised to a multiple of another, since values that suit Java's defaults
+/// would clash with ours or with librdkafka's checks.
+const ORDERED: [(&str, &str, u64); 3] = [
+    ("heartbeat.interval.ms", "session.timeout.ms", 2),
+    ("session.timeout.ms", "max.poll.interval.ms", 1),
+    ("reconnect.backoff.ms", "reconnect.backoff.max.ms", 1),
+];
 
 /// Spring Boot's own names for Java client settings, under `spring.kafka.` and each client there.
 const BOOT_NAMES: Pairs = &[
@@ -184,14 +193,13 @@ impl Clients {
             }
             config.extend(users.into_iter().chain(owned(fixed)));
             config.set("bootstrap.servers", brokers);
-            let millis =
-                |name| config.get(name).and_then(|millis: &str| millis.parse::<u64>().ok());
-            if let Some((session, _)) = millis("session.timeout.ms")
-                .zip(millis("max.poll.interval.ms"))
-                .filter(|(session, poll)| session > poll)
-            {
-                // librdkafka refuses the other order, and Java does not.
-                config.set("max.poll.interval.ms", session.to_string());
+            for (lesser, greater, factor) in ORDERED {
+                let least = number::<u64>(&config, lesser).map(|it| it.saturating_mul(factor));
+                let is_short =
+                    |least: &u64| number(&config, greater).is_some_and(|it: u64| it < *least);
+                if let Some(least) = least.filter(is_short) {
+                    config.set(greater, least.to_string());
+                }
             }
             Ok(config)
         };
@@ -202,6 +210,10 @@ impl Clients {
             start,
         })
     }
+}
+
+pub(crate) fn number<T: std::str::FromStr>(config: &ClientConfig, name: &str) -> Option<T> {
+    config.get(name)?.parse().ok()
 }
 
 /// The Java client settings that Spring Boot's properties under `prefix` stand for.

@@ -13,8 +13,10 @@ pub use binder::{BINDER, Binder};
 pub use bindings::{
     DeadLetterOptions, InputBinding, OutputBinding, Retry, Start, Subscription, TopicOptions,
 };
+pub(crate) use clients::number;
 use ferroflow_properties::Properties;
 use survey::Survey;
+pub use survey::unsupported;
 
 use crate::Result;
 

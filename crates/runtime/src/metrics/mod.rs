@@ -9,11 +9,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use ferroflow_app::{Meters, Outcome, escape_label};
 use prometheus_client::metrics::counter::Counter;
-use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
-
-type Labels = Vec<(&'static str, String)>;
 
 /// A step's counts, whichever of its threads and stages adds to them.
 #[derive(Clone, Debug, Default)]
@@ -24,22 +21,23 @@ struct Totals {
     dead_letters: Counter,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Metrics {
-    records: Family<Labels, Counter>,
-    outputs: Family<Labels, Counter>,
-    keys: Family<Labels, Gauge>,
-    state_bytes: Family<Labels, Gauge>,
-    restored: Family<Labels, Counter>,
-    restore_remaining: Family<Labels, Gauge>,
-    lag: Family<Labels, Gauge>,
-    missed: Family<Labels, Counter>,
-    /// The series that apps define.
-    pub of_apps: Meters,
+    /// The series named `ferroflow_*`, the apps' own included.
+    pub meters: Meters,
     pub recoveries: Counter,
     pub busy_seconds: Counter<f64, AtomicU64>,
     /// In the order of the stream.
     steps: Arc<Mutex<Vec<Totals>>>,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        let meters = Meters::default();
+        let recoveries =
+            meters.counter("recoveries", "Times that work began again from the last commit", &[]);
+        Self { meters, recoveries, busy_seconds: Counter::default(), steps: Arc::default() }
+    }
 }
 
 impl Metrics {
@@ -61,58 +59,20 @@ impl Metrics {
             has_sink,
         }));
         root.register_collector(Box::new(spring::Resources::new()));
-        let registry = root.sub_registry_with_prefix("ferroflow");
-        registry.register_collector(Box::new(self.of_apps.clone()));
-        let Self {
-            records,
-            outputs,
-            keys,
-            state_bytes,
-            restored,
-            restore_remaining,
-            lag,
-            missed,
-            recoveries,
-            ..
-        } = self.clone();
-        registry.register("records", "Inputs of a step, by what became of them", records);
-        registry.register("outputs", "Outputs of a step", outputs);
-        registry.register("state_keys_in_memory", "Keys that a step holds in memory", keys);
-        registry.register(
-            "state_bytes",
-            "Size of a step's state, in memory and on disk",
-            state_bytes,
-        );
-        registry.register("restored_records", "Changelog records read back", restored);
-        registry.register(
-            "restore_remaining",
-            "Changelog offsets still to read back",
-            restore_remaining,
-        );
-        registry.register("lag", "Offsets not yet read in the partitions of this instance", lag);
-        registry.register(
-            "missed_records",
-            "Offsets that retention deleted before they were read",
-            missed,
-        );
-        registry.register(
-            "recoveries",
-            "Times that work began again from the last commit",
-            recoveries,
-        );
+        root.sub_registry_with_prefix("ferroflow")
+            .register_collector(Box::new(self.meters.clone()));
         root
     }
 
     pub fn step(&self, label: &str) -> StepMeter {
-        let labels = vec![("step", escape_label(label))];
+        let meters = self.meters.of_step(label);
         let mut steps = self.steps.lock().unwrap_or_else(PoisonError::into_inner);
         let totals =
             steps.iter().find(|totals| totals.label == label).cloned().unwrap_or_else(|| {
-                let outputs = self.outputs.get_or_create_owned(&labels);
+                let outputs = meters.counter("outputs", "Outputs of a step", &[]);
                 steps.push_mut(Totals { label: label.into(), outputs, ..Totals::default() }).clone()
             });
-        let mut meter =
-            StepMeter { records: self.records.clone(), totals, by_outcome: Vec::new(), labels };
+        let mut meter = StepMeter { meters, totals, by_outcome: Vec::new() };
         // A series that starts at 0 lets a rate or an alert see the first event.
         meter.counter(Some(Outcome::Sent));
         meter.counter(None);
@@ -120,29 +80,44 @@ impl Metrics {
     }
 
     pub fn state(&self, label: &str) -> StateMeter {
-        let labels = vec![("step", escape_label(label))];
-        let tier = |tier: &str| [labels.clone(), vec![("tier", tier.into())]].concat();
+        let meters = self.meters.of_step(label);
+        let bytes = |tier| {
+            meters.gauge(
+                "state_bytes",
+                "Size of a step's state, in memory and on disk",
+                &[("tier", tier)],
+            )
+        };
         StateMeter {
-            keys: Share::of(&self.keys, &labels),
-            memory_bytes: Share::of(&self.state_bytes, &tier("memory")),
-            disk_bytes: Share::of(&self.state_bytes, &tier("disk")),
-            restored: self.restored.get_or_create_owned(&labels),
-            restore_remaining: Share::of(&self.restore_remaining, &labels),
+            keys: meters
+                .gauge("state_keys_in_memory", "Keys that a step holds in memory", &[])
+                .into(),
+            memory_bytes: bytes("memory").into(),
+            disk_bytes: bytes("disk").into(),
+            restored: meters.counter("restored_records", "Changelog records read back", &[]),
+            restore_remaining: meters
+                .gauge("restore_remaining", "Changelog offsets still to read back", &[])
+                .into(),
         }
     }
 
     pub fn input(&self, topics: &str) -> InputMeter {
-        let labels = vec![("topic", escape_label(topics))];
+        let (meters, labels) = (&self.meters, &[("topic", topics)]);
         InputMeter {
-            lag: Share::of(&self.lag, &labels),
-            missed: self.missed.get_or_create_owned(&labels),
+            lag: meters
+                .gauge("lag", "Offsets not yet read in the partitions of this instance", labels)
+                .into(),
+            missed: meters.counter(
+                "missed_records",
+                "Offsets that retention deleted before they were read",
+                labels,
+            ),
         }
     }
 }
 
 pub struct StepMeter {
-    labels: Labels,
-    records: Family<Labels, Counter>,
+    meters: Meters,
     /// `None` is a dead letter.
     by_outcome: Vec<(Option<Outcome>, Counter)>,
     totals: Totals,
@@ -173,8 +148,9 @@ impl StepMeter {
                 Some(Outcome::Filtered(reason)) => ("filtered", reason),
                 None => ("dead_lettered", ""),
             };
-            let own = vec![("outcome", outcome.into()), ("reason", reason.into())];
-            let counter = self.records.get_or_create_owned(&[self.labels.clone(), own].concat());
+            let labels = [("outcome", outcome), ("reason", reason)];
+            let counter =
+                self.meters.counter("records", "Inputs of a step, by what became of them", &labels);
             self.by_outcome.push((wanted, counter));
             self.by_outcome.len() - 1
         });
@@ -201,11 +177,13 @@ pub struct Share {
     own: i64,
 }
 
-impl Share {
-    fn of(family: &Family<Labels, Gauge>, labels: &Labels) -> Self {
-        Self { gauge: family.get_or_create_owned(labels), own: 0 }
+impl From<Gauge> for Share {
+    fn from(gauge: Gauge) -> Self {
+        Self { gauge, own: 0 }
     }
+}
 
+impl Share {
     pub fn set(&mut self, value: i64) {
         self.gauge.inc_by(value - std::mem::replace(&mut self.own, value));
     }

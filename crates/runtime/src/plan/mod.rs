@@ -3,6 +3,7 @@
 mod names;
 mod outside;
 mod steps;
+mod unsupported;
 
 use std::path::PathBuf;
 
@@ -115,7 +116,7 @@ impl Plan {
         };
         let binder =
             Some(binder).filter(|binder| binder.is_configured || *reads_topic || *writes_topic);
-        let source = if let Input::Source(source) = &input { Some(source) } else { None };
+        let source = if let Input::Source(source) = &input { Some(&**source) } else { None };
         let mut flow = Flow {
             names: Names { stream, group },
             destination,
@@ -141,6 +142,12 @@ impl Plan {
         }
         if flow.is_once && answers_requests {
             return Err(Halt::Fatal("a source that answers requests never catches up, so it cannot run with --trigger=once".into()));
+        }
+        unsupported::refuse(steps, source)?;
+        if properties.get("management.server.port")?.is_some() {
+            notes.push(
+                "\"management.server.port\" is ignored: the actuator is on server.port".into(),
+            );
         }
         let outside = Outside::new(definition, &flow.names.stream, answers_requests)?;
         Ok(Self { input, chains, flow, binder, outside, name_is_derived, notes })
@@ -177,15 +184,14 @@ impl Plan {
         (plan.flow.is_replay, plan.flow.is_once) = (true, true);
         plan.input = Input::Topics(plan.flow.binding.of_whole_topic(dead_letters).into());
         plan.binder = Some(KafkaOptions::read(&definition.properties, false)?.binder);
-        (plan.chains, plan.outside.server, plan.name_is_derived) = (vec![steps], None, false);
+        (plan.chains, plan.outside.port, plan.name_is_derived) = (vec![steps], None, false);
         Ok(plan)
     }
 
     /// The options and bindings in force, under their full names, with secrets masked.
     pub fn settings(&self) -> Vec<(String, String)> {
         let mut settings = vec![(STREAM_NAME, self.stream_name().to_owned())];
-        settings
-            .extend(self.outside.server.map(|address| ("server.port", address.port().to_string())));
+        settings.extend(self.outside.port.map(|port| ("server.port", port.to_string())));
         settings.extend(self.binder.iter().map(|binder| (Binder::BROKERS, binder.brokers.clone())));
         if let Input::Topics(binding) = &self.input {
             settings.push((InputBinding::DESTINATION, binding.destination()));

@@ -1,7 +1,7 @@
 //! How a process shows itself: its ports, logs and metric tags.
 
 use std::collections::BTreeMap;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::IpAddr;
 
 use ferroflow_app::Shape;
 
@@ -14,9 +14,12 @@ const DEFAULT_PORT: u16 = 8080;
 
 pub struct Outside {
     pub app_name: String,
-    pub server: Option<SocketAddr>,
-    /// Where Data Flow sends its probes, if that is not `server`.
-    pub probe_server: Option<SocketAddr>,
+    /// `None` is every address.
+    pub ip: Option<IpAddr>,
+    /// `None` if nothing is served.
+    pub port: Option<u16>,
+    /// Where Data Flow sends its probes, if that is not `port`.
+    pub probe_port: Option<u16>,
     pub admin_authorization: Option<String>,
     pub logging: Logging,
     pub tags: BTreeMap<String, String>,
@@ -32,9 +35,7 @@ impl Outside {
             port = port.or(step.properties.bind::<ServerOptions>(&SERVER)?.port);
         }
         let port = port.or((*is_standalone || answers_requests).then_some(DEFAULT_PORT));
-        let ip = properties
-            .parse("server.address", str::parse::<IpAddr>)?
-            .unwrap_or(Ipv4Addr::UNSPECIFIED.into());
+        let ip = properties.parse("server.address", str::parse::<IpAddr>)?;
         // With no metadata, Data Flow does not know that `port` is `server.port`, and probes 8080.
         let is_unexpanded = properties.get(APP_LABEL)?.is_some()
             && properties.is_set_by_short_name(&SERVER, "port");
@@ -54,8 +55,9 @@ impl Outside {
         let usual = usual.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned()));
         Ok(Self {
             app_name: only_step.map_or("ferroflow".into(), |step| step.app.binary()),
-            server: port.map(|port| (ip, port).into()),
-            probe_server: probe_port.map(|port| (ip, port).into()),
+            ip,
+            port,
+            probe_port,
             admin_authorization: crate::bindings::admin_authorization(properties)?,
             logging: Logging::read(properties)?,
             tags: usual.chain(properties.map("management.metrics.tags")?).collect(),

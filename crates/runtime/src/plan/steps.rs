@@ -48,8 +48,9 @@ pub struct StepInput {
 impl StepInput {
     fn fused(flow: &Flow, previous_label: &str) -> Self {
         let name = flow.names.of_step(previous_label);
+        let route = (name.clone(), flow.names.dead_letters(&name));
         Self {
-            dead_letters: vec![(name.clone(), flow.names.dead_letters(&name))],
+            dead_letters: Vec::from_iter(flow.binding.dead_letters.is_enabled.then_some(route)),
             name,
             is_fused: true,
         }

@@ -14,6 +14,7 @@ use crate::wall_clock;
 
 /// Kafka drops tombstones after a day by default. State this old might have missed some.
 const MAX_STALENESS: Millis = 3_600_000;
+const LOOK_UP_INTERVAL: Duration = Duration::from_secs(1);
 const LOG_INTERVAL: Duration = Duration::from_secs(5);
 /// By now the broker has aborted any transaction that a crash left open.
 const STUCK_AFTER: Duration = Duration::from_secs(30);
@@ -33,8 +34,14 @@ pub struct Changelog {
     group: String,
     topic: Topic,
     shuffle: Topic,
-    /// For each partition in the store, the changelog offset that it is complete up to.
+    /// For each partition in the store, a changelog offset that it is complete up to. It may hold
+    /// later records too, which do no harm when they are applied again.
     offsets: BTreeMap<i32, i64>,
+    /// What `offsets` will be if the open transaction commits.
+    ends: Vec<i64>,
+    /// Whether anything has been written since the ends were last looked up.
+    has_grown: bool,
+    looked_up_at: Instant,
     /// When the store was last known to be current, by the wall clock.
     current_at: Millis,
     restoration: Option<Restoration>,
@@ -53,6 +60,9 @@ impl Changelog {
             topic,
             shuffle,
             offsets: BTreeMap::new(),
+            ends: Vec::new(),
+            has_grown: false,
+            looked_up_at: Instant::now(),
             current_at: 0,
             restoration: None,
             processed: Vec::new(),
@@ -66,6 +76,7 @@ impl Changelog {
     ///
     /// The input must be claimed first: that waits until its former owner's transaction is decided.
     pub fn begin_restore(&mut self, keeper: &mut Keeper, owned: &[Owned]) -> Result<()> {
+        self.ends.clear();
         if wall_clock() - self.current_at > MAX_STALENESS {
             self.offsets.clear();
             self.current_at = wall_clock();
@@ -125,41 +136,48 @@ impl Changelog {
 
     /// Sends the open transaction's changes.
     pub fn write(
-        &self,
+        &mut self,
         keeper: &mut Keeper,
         owned: &[Owned],
         producer: &mut Producer,
     ) -> Result<()> {
-        let mut outputs_are_safe = false;
-        for owned in owned {
-            let state = keeper.store.partition(owned.partition);
+        self.look_up_ends();
+        let mut is_first = true;
+        for Owned { partition, next, .. } in owned {
+            let state = keeper.store.partition(*partition);
             if !state.has_changes() {
                 continue;
             }
-            if !std::mem::replace(&mut outputs_are_safe, true) {
+            if std::mem::take(&mut is_first) {
                 // A key that is stored as seen while its output is lost would lose the record.
                 producer.barrier()?;
+                self.has_grown = true;
             }
-            state.set_position(owned.next);
+            state.set_position(*next);
             state.changes(|key, payload| {
-                producer.send(
-                    &self.topic.name,
-                    Some(owned.partition),
-                    Message { key: Some(key), payload, ..Message::default() },
-                )
+                let record = Message { key: Some(key), payload, ..Message::default() };
+                producer.send(&self.topic.name, Some(*partition), record)
             })?;
-            let (key, summary) = state.summary();
-            producer.send_tracked(
-                &self.topic.name,
-                owned.partition,
-                Message { key: Some(&key), ..Message::new(&summary) },
-            )?;
         }
         Ok(())
     }
 
-    pub fn note_commit(&mut self, producer: &mut Producer, owned: &[Owned]) {
-        self.offsets.extend(producer.take_tracked());
+    /// A delivery report for each record would tell the offsets too, but costs a tenth of the CPU.
+    fn look_up_ends(&mut self) {
+        if self.has_grown && self.looked_up_at.elapsed() >= LOOK_UP_INTERVAL {
+            let partitions = self.offsets.keys().map(|partition| (&*self.topic.name, *partition));
+            self.ends = self.cluster.ends(partitions).unwrap_or_default();
+            (self.has_grown, self.looked_up_at) = (false, Instant::now());
+        }
+    }
+
+    pub fn awaits_commit(&self) -> bool {
+        !self.ends.is_empty()
+    }
+
+    pub fn note_commit(&mut self, owned: &[Owned]) {
+        // The commit shows that no later owner had written when the ends were looked up.
+        self.offsets.values_mut().zip(self.ends.drain(..)).for_each(|(offset, end)| *offset = end);
         self.current_at = wall_clock();
         self.processed = owned.iter().map(|owned| (owned.partition, owned.next)).collect();
         if self.purged_at.elapsed() >= PURGE_INTERVAL && !self.is_purging() {

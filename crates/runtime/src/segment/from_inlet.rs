@@ -50,7 +50,7 @@ impl InletLoop {
                     if let (Some(pace), Some(consumer)) =
                         (&mut self.segment.outlet.pace, cursor.consumer())
                     {
-                        pace.steer(consumer);
+                        pace.keep_present(consumer);
                     }
                 }
                 if self.segment.is_paused() && !is_stopping {

@@ -6,13 +6,13 @@ use ferroflow_app::Batch;
 use ferroflow_kafka::{Consumer, Polled, Producer};
 use ferroflow_state::Activity;
 
+use super::cadence::Cadence;
 use super::{Changelog, Ending, Segment, TICK, keepers};
 use crate::halt::{Halt, Result};
 use crate::metrics::InputMeter;
 use crate::stages::Tick;
 use crate::wall_clock;
 
-const COMMIT_INTERVAL: Duration = Duration::from_millis(100);
 const CLAIM_WARNING_INTERVAL: Duration = Duration::from_secs(20);
 /// In an offset's metadata, this comes before the time that its partition has reached.
 const TIME_NOTE: &str = "ferroflow.time=";
@@ -36,7 +36,7 @@ pub struct TopicLoop {
     phase: Phase,
     batch: Batch,
     is_busy: bool,
-    committed_at: Instant,
+    cadence: Cadence,
     claiming_since: Instant,
 }
 
@@ -49,6 +49,7 @@ impl TopicLoop {
         meter: InputMeter,
     ) -> Self {
         Self {
+            cadence: Cadence::new(segment.is_transactional(), Instant::now()),
             segment,
             consumer,
             changelog,
@@ -57,7 +58,7 @@ impl TopicLoop {
             phase: Phase::Unassigned,
             batch: Batch::default(),
             is_busy: false,
-            committed_at: Instant::now(),
+
             claiming_since: Instant::now(),
         }
     }
@@ -91,9 +92,7 @@ impl TopicLoop {
             _ if lingering => Duration::ZERO,
             _ if is_paused => TICK,
             Phase::Unassigned => TICK,
-            Phase::Running if !self.is_busy => {
-                COMMIT_INTERVAL.saturating_sub(self.committed_at.elapsed())
-            }
+            Phase::Running if !self.is_busy => self.cadence.time_left(Instant::now()),
             _ => Duration::ZERO,
         };
         self.segment.outlet.pace.iter_mut().for_each(|pace| pace.steer(&mut self.consumer));
@@ -105,6 +104,7 @@ impl TopicLoop {
             Polled::Nothing | Polled::End => {}
             Polled::Records(lane) => {
                 self.segment.outlet.lane = lane;
+                self.cadence.note_input(self.batch.size(), Instant::now());
                 self.segment.process(&self.batch)?;
                 // A sink's work shows at once, not only at the commit.
                 self.segment.flush_sink()?;
@@ -211,7 +211,7 @@ impl TopicLoop {
 
     /// Ticks and commits when that is due, and tells whether to go on.
     fn keep_time(&mut self) -> Result<bool> {
-        let is_due = self.committed_at.elapsed() >= COMMIT_INTERVAL;
+        let is_due = self.cadence.is_due(Instant::now());
         if !is_due && !self.is_busy {
             return Ok(true);
         }
@@ -259,17 +259,18 @@ impl TopicLoop {
         }
         let Segment { stages, outlet, .. } = &mut self.segment;
         let Some(producer) = &mut outlet.producer else { return Ok(()) };
-        if let (Some(changelog), Some(keeper)) = (&self.changelog, keepers(stages).next()) {
+        if let (Some(changelog), Some(keeper)) = (&mut self.changelog, keepers(stages).next()) {
             changelog.write(keeper, self.consumer.owned(), producer)?;
         }
-        if producer.has_uncommitted() || self.consumer.has_uncommitted() {
+        let is_awaited = self.changelog.as_ref().is_some_and(Changelog::awaits_commit);
+        if is_awaited || producer.has_uncommitted() || self.consumer.has_uncommitted() {
             producer.commit(Some(&mut self.consumer))?;
         }
         if let Some(changelog) = &mut self.changelog {
-            changelog.note_commit(producer, self.consumer.owned());
+            changelog.note_commit(self.consumer.owned());
         }
         self.segment.note_commit()?;
-        self.committed_at = Instant::now();
+        self.cadence.note_commit(Instant::now());
         Ok(())
     }
 

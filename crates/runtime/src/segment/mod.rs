@@ -1,5 +1,6 @@
 //! A segment: one thread that feeds a chain of stages and commits.
 
+mod cadence;
 mod changelog;
 mod cursor;
 mod ending;
@@ -7,7 +8,6 @@ mod from_inlet;
 mod from_topics;
 
 use std::sync::Arc;
-
 use std::time::{Duration, Instant};
 
 pub use changelog::Changelog;
@@ -96,6 +96,10 @@ impl Segment {
         result?;
         self.metrics.busy_seconds.inc_by(began.elapsed().as_secs_f64());
         Ok(())
+    }
+
+    fn is_transactional(&self) -> bool {
+        self.connection.as_ref().is_some_and(|connection| connection.transactions.is_some())
     }
 
     fn is_paused(&self) -> bool {

@@ -5,7 +5,7 @@ use ferroflow_kafka::Retry;
 
 use super::Next;
 use crate::halt::Result;
-use crate::step::Step;
+use crate::step::{Step, admit};
 
 pub struct ProcessorStage {
     app: Box<dyn Processor>,
@@ -54,7 +54,7 @@ impl SinkStage {
         for message in batch.iter() {
             self.step.run(message, &mut Batch::default(), next, |out| {
                 out.conclude(Outcome::Sent);
-                self.app.write(message, now)
+                admit(message).and_then(|()| self.app.write(message, now))
             })?;
         }
         Ok(())

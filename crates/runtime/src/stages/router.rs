@@ -8,7 +8,7 @@ use ferroflow_state::{Activity, Lane, Progress};
 use super::{Next, Tick};
 use crate::bundle::{self, Entry};
 use crate::halt::Result;
-use crate::step::Step;
+use crate::step::{Step, admit};
 
 /// One wrong clock upstream must not expire every key.
 const MAX_TIME_AHEAD: Millis = 3_600_000;
@@ -46,6 +46,8 @@ pub struct Router {
     reported: Vec<(Lane, Progress)>,
     reported_at: Millis,
     considered_at: Millis,
+    /// Whether all lanes were last reported idle, and no timer waits for further reports.
+    is_resting: bool,
 }
 
 impl Router {
@@ -71,6 +73,7 @@ impl Router {
             reported: Vec::new(),
             reported_at: 0,
             considered_at: 0,
+            is_resting: false,
         }
     }
 
@@ -99,8 +102,12 @@ impl Router {
         let fresh = LaneTime::new(Millis::MIN, now);
         let clock = self.lanes.entry(lane).or_insert(fresh);
         clock.last_record_at = now;
+        if std::mem::take(&mut self.is_resting) {
+            // These records make the lane active, so its rest is news again.
+            self.reported.clear();
+        }
         for input in batch.iter() {
-            let route = self.app.route(input);
+            let route = admit(input).and_then(|()| self.app.route(input));
             let time = match route {
                 Ok(Route::Send { time, .. }) => clock.admit(time, now, watermark),
                 _ if self.has_event_time => clock.highest,
@@ -143,7 +150,8 @@ impl Router {
 
     /// Whether a tick at `now` would look at the lanes' activity.
     pub fn is_report_due(&self, now: Millis) -> bool {
-        now.abs_diff(self.considered_at) >= REPORT_INTERVAL
+        let interval = if self.is_resting { IDLE_REPORT_INTERVAL } else { REPORT_INTERVAL };
+        now.abs_diff(self.considered_at) >= interval
     }
 
     pub fn tick(&mut self, tick: &Tick, next: &mut Next<'_>) -> Result<()> {
@@ -164,6 +172,8 @@ impl Router {
             Some((lane, Progress { time, activity, at: now }))
         };
         let report: Vec<_> = tick.lanes.iter().filter_map(progress).collect();
+        self.is_resting =
+            !self.has_timers && report.iter().all(|(_, lane)| lane.activity == Activity::Idle);
         let gist = |(lane, progress): &(Lane, Progress)| (*lane, progress.time, progress.activity);
         let is_news = !report.iter().map(gist).eq(self.reported.iter().map(gist));
         let is_stale = now.abs_diff(self.reported_at) >= IDLE_REPORT_INTERVAL;

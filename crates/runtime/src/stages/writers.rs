@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use ferroflow_app::{Batch, Error, Header, HeadersBuf, Message, TYPES_HEADER, json};
-use ferroflow_kafka::{OutputBinding, Producer, Topic};
+use ferroflow_kafka::{OutputBinding, Producer, TIMESTAMP_HEADER, Topic};
 
 use super::Outlet;
 use crate::halt::{Halt, Result};
@@ -33,6 +33,8 @@ impl StdoutWriter {
 pub struct TopicWriter {
     topic: Topic,
     shaper: Shaper,
+    /// The headers of a record whose timestamp is raised.
+    dated: HeadersBuf,
 }
 
 /// Applies the output binding's rules for keys, partitions and headers.
@@ -44,7 +46,11 @@ struct Shaper {
 
 impl TopicWriter {
     pub fn new(topic: Topic, binding: OutputBinding) -> Self {
-        Self { topic, shaper: Shaper { binding, key: Vec::new(), headers: HeadersBuf::default() } }
+        Self {
+            topic,
+            dated: HeadersBuf::default(),
+            shaper: Shaper { binding, key: Vec::new(), headers: HeadersBuf::default() },
+        }
     }
 
     pub fn refusal(&mut self, message: Message<'_>) -> Option<String> {
@@ -55,11 +61,18 @@ impl TopicWriter {
         // The broker would reject a later timestamp. A minute allows for its clock.
         let now = outlet.now;
         let latest = now.saturating_add((self.topic.max_time_ahead - 60_000).max(0));
+        // Retention goes by timestamps, and would delete an older record before it is read.
+        let retention = self.topic.retention.filter(|_| !self.topic.stamps_on_append);
+        let oldest = retention.map_or(0, |retention| now - retention / 10 * 9);
         let producer = producer(outlet)?;
         for message in batch.iter() {
             let (mut record, partition) = self.shaper.shape(message).map_err(Halt::Fatal)?;
             if record.timestamp > latest {
                 record.timestamp = now;
+            } else if (1..oldest).contains(&record.timestamp) {
+                self.dated.set(record.headers);
+                self.dated.push_bytes(TIMESTAMP_HEADER, &record.timestamp.to_be_bytes());
+                (record.timestamp, record.headers) = (oldest, self.dated.as_headers());
             }
             producer.send(&self.topic.name, partition, record)?;
         }

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use ferroflow_app::App;
-use ferroflow_properties::{Kind, OptionInfo};
+use ferroflow_app::{App, Shape};
+use ferroflow_properties::{Group, Kind, OptionInfo};
 use serde_json::{Value, json};
 
-use super::{describe, offered_options, written_kind};
+use crate::{STEP_GROUPS, STREAM_GROUPS};
+
+/// Data Flow turns these into binding properties before it reads any metadata.
+const DATA_FLOWS_OWN: [&str; 2] = ["input-type", "output-type"];
 
 pub fn of(app: &App) -> String {
     let options = offered_options(app);
@@ -25,6 +28,29 @@ pub fn of(app: &App) -> String {
     to_ascii(&format!("{manifest:#}\n"))
 }
 
+pub fn engine_groups() -> impl Iterator<Item = &'static Group> {
+    STEP_GROUPS.into_iter().chain(STREAM_GROUPS)
+}
+
+/// The options that Data Flow offers for an app, its own first.
+pub fn offered_options(app: &App) -> Vec<OptionInfo> {
+    let applies = |option: &OptionInfo| match &*option.short_name {
+        "state-dir" => matches!(app.shape, Shape::Keyed(_)),
+        name => !DATA_FLOWS_OWN.contains(&name),
+    };
+    // Data Flow gives a short name to all that it is shown, which these options must not get.
+    let of_engine = engine_groups().flat_map(|group| {
+        group.options().into_iter().filter(|it| group.option_named(&it.short_name).is_some())
+    });
+    app.options.options().into_iter().chain(of_engine.filter(applies)).collect()
+}
+
+/// An option's description as one line.
+pub fn describe(option: &OptionInfo) -> String {
+    let words = option.description.split_whitespace().chain(option.required.then_some("Required."));
+    Vec::from_iter(words).join(" ")
+}
+
 fn prefix(option: &OptionInfo) -> &str {
     option.id.strip_suffix(&option.short_name).unwrap_or_default().trim_end_matches('.')
 }
@@ -36,7 +62,7 @@ fn group_type(prefix: &str) -> String {
 }
 
 fn property(option: &OptionInfo) -> Value {
-    let java_type = match written_kind(option) {
+    let java_type = match option.kind {
         Kind::Boolean => "java.lang.Boolean",
         Kind::Integer => "java.lang.Long",
         Kind::Number => "java.lang.Double",
@@ -51,7 +77,7 @@ fn property(option: &OptionInfo) -> Value {
         "description": describe(option),
     });
     if let Some(default) = option.default.as_deref() {
-        property["defaultValue"] = match written_kind(option) {
+        property["defaultValue"] = match option.kind {
             Kind::Text | Kind::List => default.into(),
             _ => default.parse().unwrap_or_else(|_| default.into()),
         };
