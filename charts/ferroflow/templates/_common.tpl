@@ -1,7 +1,7 @@
 {{- define "ferroflow.labels" -}}
 app.kubernetes.io/part-of: ferroflow
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
-app.kubernetes.io/version: {{ include "ferroflow.tag" . | trunc 63 | quote }}
+app.kubernetes.io/version: {{ include "ferroflow.tag" . | splitList "@" | first | trunc 63 | trimAll "-_." | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 

@@ -48,6 +48,9 @@
 {{ include "ferroflow.disruptionBudget" $w }}
 {{- end }}
 {{- if $scales }}
+{{- if gt (len $name) 54 }}
+{{- fail (printf "%s: the name %s is longer than the 54 characters that KEDA takes; shorten it" $path $name) }}
+{{- end }}
 ---
 {{ include "ferroflow.scaledObject" $w }}
 {{- end }}
