@@ -9,6 +9,8 @@ const SPLIT: &str = "--splitter.expression=#jsonPath(payload,'$.*')";
 pub const THRESHOLD: &str = "--data-quality.value-threshold=12";
 const GAP: &str = "--inactivity-gap=10m";
 const STREAMS_GAP: &str = "--gap-ms=600000";
+/// As seldom as Ferroflow commits under a backlog.
+const STREAMS_COMMITS: &str = "--streams.commit.interval.ms=400";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Input {
@@ -75,8 +77,9 @@ pub fn spring(peer: &'static str, options: &[&str]) -> Contender {
     Contender::new("Spring", Spring(peer), options)
 }
 
-pub fn streams_dedup() -> Contender {
-    Contender::new("Streams, Processor API", Streams("streams-dedup"), &[STREAMS_GAP])
+pub fn streams_dedup(options: &[&str]) -> Contender {
+    let options = [&[STREAMS_GAP], options].concat();
+    Contender::new("Streams, Processor API", Streams("streams-dedup"), &options)
 }
 
 fn stateless(
@@ -101,10 +104,13 @@ fn splitter() -> Job {
 fn dedup() -> Job {
     let first = Contender { name: "emit=first", ..ours("dedup-processor", &[GAP]) };
     let close = Contender { name: "emit=close", ..ours("dedup-processor", &[GAP, "--emit=close"]) };
-    let sessions =
-        Contender::new("Streams, session windows", Streams("streams-session"), &[STREAMS_GAP]);
+    let sessions = Contender::new(
+        "Streams, session windows",
+        Streams("streams-session"),
+        &[STREAMS_GAP, STREAMS_COMMITS],
+    );
     let mut job = Job::new("dedup", Input::Articles, Output::OnePerUrl, first)
-        .against(streams_dedup(), 2.0)
+        .against(streams_dedup(&[STREAMS_COMMITS]), 2.0)
         .against(sessions.holding_back(), 10.0);
     job.ours.push(close.holding_back());
     job
@@ -125,6 +131,7 @@ pub fn with_targets() -> Vec<Job> {
         &[
             &format!("--window-ms={WINDOW_MILLIS}"),
             "--streams.statestore.cache.max.bytes=100000000",
+            STREAMS_COMMITS,
         ],
     );
     let fused = Contender::new("Ferroflow", Fused("splitter | dedup"), &[SPLIT, GAP]);
@@ -140,7 +147,7 @@ pub fn with_targets() -> Vec<Job> {
         Job::new("window-count", Articles, Output::Counted, count.holding_back())
             .against(streams_count.holding_back(), 2.0),
         Job::new("news", Arrays, Output::OnePerUrl, fused)
-            .against(java_news.then(streams_dedup()), 20.0),
+            .against(java_news.then(streams_dedup(&[STREAMS_COMMITS])), 20.0),
         Job { divisor: 5, ..http.against(spring("http", &[]), 5.0) },
     ]
 }

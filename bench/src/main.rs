@@ -19,7 +19,7 @@ use report::Report;
 
 #[derive(Parser)]
 struct Options {
-    /// Fewer records, and only the parts that have a target on them, but for large state.
+    /// Fewer records, and only the jobs, `steady` and `jq`.
     #[arg(long)]
     quick: bool,
     /// Exits with 1 if a target is missed.
@@ -48,7 +48,7 @@ fn main() -> ExitCode {
     if is_wanted("steady") {
         steady::compare(
             &kafka,
-            if options.quick { 1500 } else { 4000 },
+            if options.quick { 1200 } else { 4000 },
             options.alone,
             &mut report,
         );
@@ -59,8 +59,8 @@ fn main() -> ExitCode {
     if !options.quick && is_wanted("survey") {
         piped::survey(2 * records, &mut report);
     }
-    if is_wanted("python") {
-        scripts::compare(options.quick, &mut report);
+    if !options.quick && is_wanted("python") {
+        scripts::compare(&mut report);
     }
     if !options.quick && is_wanted("state-memory") {
         state::memory(&mut report);

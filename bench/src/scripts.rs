@@ -10,7 +10,7 @@ use crate::workload::Workload;
 
 const ROUNDS: usize = 3;
 
-pub fn compare(is_quick: bool, report: &mut Report) {
+pub fn compare(report: &mut Report) {
     let file = |name| repository("examples/data-quality").join(name).display().to_string();
     let (script, function) = (file("check_reading.py"), file("validate_reading.py"));
     let interpreter = python();
@@ -18,7 +18,6 @@ pub fn compare(is_quick: bool, report: &mut Report) {
     let resident =
         |file| format!("--interpreter={} --python={}", dsl_quoted(interpreter), dsl_quoted(file));
     let mut measure = |name: &str, options: &str, records: usize| {
-        let records = if is_quick { records / 3 } else { records };
         let rates = Sample::from_iter((0..ROUNDS).map(|_| records_per_second(options, records)));
         report.row(
             "Python rule | Records | Records a second",

@@ -6,7 +6,7 @@ use ferroflow_tests::{Kafka, PATIENCE, poll_for};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::{Message, Offset, TopicPartitionList};
 
-use crate::contender::{Contender, Wiring};
+use crate::contender::{Contender, Started, Wiring};
 use crate::jobs::{THRESHOLD, ours, spring, streams_dedup};
 use crate::output::{Due, Output};
 use crate::report::{Report, Sample, Target, megabytes};
@@ -28,7 +28,7 @@ struct Measured {
 pub fn compare(kafka: &Kafka, period: usize, is_alone: bool, report: &mut Report) {
     let stateless =
         [ours("data-quality-processor", &[THRESHOLD]), spring("data-quality", &[THRESHOLD])];
-    let exactly_once = [ours("dedup-processor", &[]), streams_dedup()];
+    let exactly_once = [ours("dedup-processor", &[]), streams_dedup(&[])];
     for (job, output, contenders) in
         [("data-quality", Output::Judged, stateless), ("dedup", Output::OnePerUrl, exactly_once)]
     {
@@ -66,9 +66,11 @@ fn measure(
     starts.push(started.time_to_health);
     let start_up = Sample::from_iter(starts.iter().map(|time| time.as_secs_f64() * 1000.0));
 
-    let (sent, arrived) = std::thread::scope(|scope| {
+    let half = Duration::from_millis((PERIODS / 2 * period) as u64);
+    let (sent, arrived, busy_percent) = std::thread::scope(|scope| {
         let arrived = scope.spawn(|| receive(&wiring, output, PERIODS * period));
-        (send(&wiring, PERIODS * period), arrived.join().unwrap())
+        let busy = scope.spawn(|| cpu_percent(&started, half, half));
+        (send(&wiring, PERIODS * period), arrived.join().unwrap(), busy.join().unwrap())
     });
     let latency = Sample::from_iter((3..PERIODS).map(|index| {
         let own = arrived.iter().filter(|(n, _)| n / period == index);
@@ -76,15 +78,20 @@ fn measure(
     }));
     let megabytes = megabytes(started.process.resident_memory());
 
-    std::thread::sleep(Duration::from_secs(1));
-    let (before, idle) = (started.cpu_time(), Duration::from_millis(3 * period as u64));
-    std::thread::sleep(idle);
-    let idle_percent = 100.0 * (started.cpu_time() - before).div_duration_f64(idle);
+    let idle_percent = cpu_percent(&started, Duration::from_secs(2), half);
     report.row(
-        "At 1,000 a second | Contender | 99th-percentile latency, ms | Resident MB | Healthy after, ms | Idle CPU, %",
-        format!("{job} | {} | {latency} | {megabytes:.0} | {start_up} | {idle_percent:.1}", contender.name),
+        "At 1,000 a second | Contender | 99th-percentile latency, ms | Resident MB | Healthy after, ms | CPU, % | Idle CPU, %",
+        format!("{job} | {} | {latency} | {megabytes:.0} | {start_up} | {busy_percent:.1} | {idle_percent:.1}", contender.name),
     );
     Measured { latency: latency.median(), megabytes, start_up: start_up.median(), idle_percent }
+}
+
+/// Of one core, over `span` from `delay` on.
+fn cpu_percent(started: &Started, delay: Duration, span: Duration) -> f64 {
+    std::thread::sleep(delay);
+    let before = started.cpu_time();
+    std::thread::sleep(span);
+    100.0 * (started.cpu_time() - before).div_duration_f64(span)
 }
 
 /// When each record was handed to the producer.

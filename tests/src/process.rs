@@ -177,10 +177,8 @@ impl Process {
 
     /// User and system time of all threads.
     pub fn cpu_time(&self) -> Duration {
-        let stat = fs::read_to_string(format!("/proc/{}/stat", self.child.id())).unwrap();
-        let fields = stat.rsplit(") ").next().unwrap().split(' ');
-        let ticks: u64 = fields.skip(11).take(2).map(|field| field.parse::<u64>().unwrap()).sum();
-        Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second())
+        let pid = nix::unistd::Pid::from_raw(self.child.id() as i32);
+        nix::time::clock_getcpuclockid(pid).and_then(|clock| clock.now()).unwrap().into()
     }
 
     /// The most memory that was ever resident, in bytes.

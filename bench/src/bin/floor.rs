@@ -64,7 +64,7 @@ fn main() {
         config("enable.idempotence=true delivery.report.only.error=true queue.buffering.max.messages=20000 queue.buffering.max.kbytes=8192").create().unwrap();
     let consumer: BaseConsumer = config(
         "auto.offset.reset=earliest auto.commit.interval.ms=100 queued.max.messages.kbytes=4096 \
-         queued.min.messages=20000 fetch.max.bytes=2097152 fetch.queue.backoff.ms=2 fetch.wait.max.ms=100",
+         queued.min.messages=20000 fetch.max.bytes=2097152 fetch.queue.backoff.ms=2 fetch.wait.max.ms=200",
     )
     .set("group.id", &options.group)
     .create()
