@@ -311,3 +311,15 @@ fn a_fused_stream_refuses_to_skip_what_separate_apps_have_left() {
     separate.stop();
     fused().wait_for_log("reading [s-");
 }
+
+#[test]
+fn settings_that_suit_javas_defaults_do_not_clash_with_ours() {
+    let stream = Stream::new(1);
+    stream.produce([Record::new("a")]);
+    let settings =
+        ["request.timeout.ms=30000", "heartbeat.interval.ms=15000", "reconnect.backoff.ms=1500"]
+            .map(|setting| format!("--spring.cloud.stream.kafka.binder.configuration.{setting}"));
+    let options = settings.iter().map(String::as_str).chain(["--delivery=exactly-once"]);
+    let _filter = stream.start("filter-processor", &Vec::from_iter(options));
+    assert_eq!(texts(&stream.kafka.wait_for(&stream.output, 1)), ["a"]);
+}

@@ -246,3 +246,14 @@ fn the_command_refuses_what_no_pod_could_run() {
         &values(&[":a > :b", "--fused"]),
     ]);
 }
+
+#[test]
+fn the_memory_limit_leaves_room_for_the_state() {
+    let limit = |stream| {
+        let values = ferroflow_tests::helm::values(&[stream, "--name=s", "--fused"]);
+        values.lines().find_map(|line| Some(line.trim().strip_prefix("memory: ")?.replace('"', "")))
+    };
+    assert_eq!(limit(":a > dedup > :b"), None);
+    assert_eq!(limit(":a > dedup | window-count --window=1h > :b").as_deref(), Some("832Mi"));
+    assert_eq!(limit(":a > dedup --max-memory=1GB > :b").as_deref(), Some("1472Mi"));
+}

@@ -1,6 +1,9 @@
 use std::io::Write;
+use std::process::Command;
 
-use ferroflow_tests::{Process, eventually, ferroflow};
+use ferroflow::catalog::PACKAGED;
+use ferroflow_runtime::VERSION;
+use ferroflow_tests::{Process, binary, eventually, ferroflow, repository};
 
 use crate::support::{assert_mentions, lines};
 
@@ -27,6 +30,13 @@ fn check_and_run_refuse_the_same_mistakes_and_say_where() {
         (":in > http", &["`http` is a source"]),
         (":eu/* > log", &["cannot name a Kafka topic"]),
         ("gdelt | log", &["`query`"]),
+        ("log --max-rate-per-partition=0", &["max-rate-per-partition", "\"0\"", "leave it out"]),
+        ("http --spring.cloud.streamapp.security.enabled=true | log", &["`bearer-token`"]),
+        ("http --server.ssl.key-store=k.p12 | log", &["server.ssl", "ingress"]),
+        (
+            "http --spring.cloud.function.definition='httpSupplier|filterFunction' | log",
+            &["`| filter`"],
+        ),
         ("gdelt --replay=nowhere | log", &["nowhere", "No such file"]),
         ("http | dedup --emit=close --inactivity-gap=5 | log", &["--state-dir or --brokers"]),
     ] {
@@ -69,6 +79,32 @@ fn apps_and_help_list_the_options() {
 }
 
 #[test]
+fn each_binary_tells_its_version_and_its_metadata() {
+    for name in PACKAGED.map(|app| app.binary()) {
+        let answer = |flag| Process::start(&name, &[flag]).wait().success();
+        assert_eq!(answer("--version"), format!("{name} {VERSION}\n"));
+        let committed = std::fs::read_to_string(repository(&format!("metadata/{name}.json")));
+        assert_eq!(answer("--metadata"), committed.unwrap());
+    }
+    assert_eq!(ferroflow(&["--version"], "").stdout, format!("ferroflow {VERSION}\n"));
+}
+
+#[test]
+fn bash_completes_commands_flags_and_apps() {
+    for (line, completed) in
+        [("dea", "dead-letters"), ("run --whole", "--whole-input"), ("apps win", "window-count")]
+    {
+        let script = format!(
+            r#"source <("$0" completions bash); COMP_WORDS=(ferroflow {line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            _ferroflow ferroflow "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"; printf %s "${{COMPREPLY[@]}}""#
+        );
+        let shell =
+            Process::spawn(Command::new("bash").args(["-c", &script]).arg(binary("ferroflow")));
+        assert_eq!(shell.wait().success(), completed);
+    }
+}
+
+#[test]
 fn a_binary_refuses_a_misspelt_key_and_an_anonymous_keyed_app() {
     let refusal = |args: &[&str]| Process::start("dedup-processor", args).wait();
     assert_mentions(&refusal(&["--dedup.inactivity-gaps=1"]).stderr, &["dedup.inactivity-gap"]);
@@ -82,7 +118,12 @@ fn a_binary_refuses_a_misspelt_key_and_an_anonymous_keyed_app() {
 
 #[test]
 fn input_as_people_save_it_gives_the_same_lines() {
-    for input in ["[1]\n[2]\n", "\u{feff}[1]\r\n\r\n  \r\n[2]", "\n\n[1]\n[2]\n\n"] {
+    for input in [
+        "[1]\n[2]\n",
+        "\u{feff}[1]\r\n\r\n  \r\n[2]",
+        "\n\n[1]\n[2]\n\n",
+        "\u{feff}[1]\n\u{feff}\n[2]",
+    ] {
         assert_eq!(lines("splitter", input), ["1", "2"]);
     }
     assert_eq!(

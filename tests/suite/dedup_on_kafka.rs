@@ -18,6 +18,11 @@ fn assert_each_once(stream: &Stream<'_>, count: i32) {
     );
 }
 
+/// After a rebalance, an instance reads its last second of changes again.
+fn let_the_changelog_rest() {
+    std::thread::sleep(std::time::Duration::from_secs(3));
+}
+
 #[test]
 fn instances_and_added_partitions_share_one_state() {
     let stream = Stream::new(2);
@@ -25,6 +30,7 @@ fn instances_and_added_partitions_share_one_state() {
     let first = stream.start("dedup-processor", &options);
     stream.produce(numbered(0..2000, 2).chain(numbered(0..2000, 2)));
     assert_each_once(&stream, 2000);
+    let_the_changelog_rest();
 
     let second = stream.start("dedup-processor", &options);
     second.wait_for_log("restored ");
@@ -166,6 +172,7 @@ fn a_java_member_of_the_group_and_dedup_work_side_by_side() {
     let dedup = stream.start("dedup-processor", &EVER);
     stream.produce(numbered(0..500, 2));
     assert_each_once(&stream, 500);
+    let_the_changelog_rest();
     let mut java = std::process::Command::new(ferroflow_tests::repository("bench/peers/run"));
     let log = Process::spawn(java.args(arguments.split(' ')));
     log.wait_for_log("partitions assigned");

@@ -13,8 +13,7 @@ use tempfile::TempDir;
 
 use crate::support::assert_mentions;
 
-const REGENERATE: &str =
-    "cargo run --bin ferroflow -- metadata --out metadata --reference docs/options.md";
+const REGENERATE: &str = "cargo run --bin ferroflow -- metadata --out metadata --reference docs";
 
 #[track_caller]
 fn export(options: &[&str]) -> TempDir {
@@ -35,13 +34,14 @@ fn files(folder: &Path, extensions: &[&str]) -> BTreeMap<String, Vec<u8>> {
 
 #[test]
 fn the_committed_copies_are_fresh() {
-    let page = tempfile::NamedTempFile::new().unwrap();
-    let fresh = export(&["--reference", page.path().to_str().unwrap()]);
+    let (pages, copy) = (files(&repository("docs"), &[".md"]), tempfile::tempdir().unwrap());
+    pages.iter().for_each(|(name, text)| fs::write(copy.path().join(name), text).unwrap());
+    let fresh = export(&["--reference", copy.path().to_str().unwrap()]);
     let text_files = |folder: &Path| files(folder, &[".json", ".properties"]);
     assert!(
         text_files(fresh.path()) == text_files(&repository("metadata"))
-            && fs::read(page).unwrap() == fs::read(repository("docs/options.md")).unwrap(),
-        "metadata/ or docs/options.md is stale; run `{REGENERATE}`"
+            && files(copy.path(), &[".md"]) == pages,
+        "metadata/ or docs/ is stale; run `{REGENERATE}`"
     );
 }
 

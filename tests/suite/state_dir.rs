@@ -1,6 +1,7 @@
 use std::io::Write;
+use std::process::Command;
 
-use ferroflow_tests::{Finished, Process, eventually, ferroflow};
+use ferroflow_tests::{Finished, Process, binary, eventually, ferroflow};
 
 use crate::support::assert_mentions;
 
@@ -72,7 +73,7 @@ fn a_closed_pipe_ends_the_run_quietly_and_marks_nothing_as_seen() {
     let folder = tempfile::tempdir().unwrap();
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let mut command = std::process::Command::new(ferroflow_tests::binary("ferroflow"));
+    let mut command = Command::new(binary("ferroflow"));
     let mut process = Process::spawn_to(
         command.args(["run", UNIQUE, "--name=s", "--state-dir"]).arg(folder.path()),
         writer,
@@ -81,4 +82,28 @@ fn a_closed_pipe_ends_the_run_quietly_and_marks_nothing_as_seen() {
     let finished = process.wait();
     assert_eq!((finished.code, &*finished.stderr), (Some(141), ""));
     assert_eq!(run(&folder, &[UNIQUE, "--name=s"], "a").stdout, "a\n");
+}
+
+#[test]
+fn a_full_disk_ends_the_run_and_loses_no_line() {
+    let script = format!(
+        r#"mkdir state && mount -t tmpfs -o size=2m none state && seq 200000 > lines || exit
+        run() {{ "$0" run "{UNIQUE}" --state-dir=state < lines; }}
+        run > /dev/full; echo $?
+        run > first; echo $?
+        mount -o remount,size=200m state
+        run > second; echo $?
+        run | wc -l; sort -u first second | wc -l; grep -cx 1 second"#
+    );
+    // A mount namespace of its own, which any user may have.
+    let mut command = Command::new("unshare");
+    command.args((!rustix::process::geteuid().is_root()).then_some("--map-root-user"));
+    let finished =
+        Process::spawn(command.args(["--mount", "sh", "-c", &script]).arg(binary("ferroflow")))
+            .wait();
+    assert_eq!(finished.stdout, "1\n1\n0\n0\n200000\n0\n", "{}", finished.stderr);
+    assert_mentions(
+        &finished.stderr,
+        &["standard output: No space left", "cannot keep state: No space left"],
+    );
 }

@@ -3,7 +3,7 @@
 mod connection;
 mod deploy;
 mod register;
-mod stand_in;
+pub mod stand_in;
 
 use ferroflow_tests::Finished;
 

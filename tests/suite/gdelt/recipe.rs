@@ -16,7 +16,7 @@ fn the_recipe_counts_articles_by_country_and_hour() {
         (0..56).zip(sizes).flat_map(|(number, size)| newsroom.batch(first + number * BATCH, size));
     let articles = Vec::from_iter(batches);
     let feed = Gdelt::serve(articles.clone());
-    let page = std::fs::read_to_string(repository("docs/windows.md")).unwrap();
+    let page = std::fs::read_to_string(repository("docs/window-count.md")).unwrap();
     let stream =
         page.split_once("## Recipe").unwrap().1.split('"').nth(1).unwrap().replace("\\\n", "");
     let backfill = format!(

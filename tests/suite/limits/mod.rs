@@ -1,0 +1,5 @@
+//! What `docs/limits.md` promises.
+
+mod http;
+mod on_kafka;
+mod piped;
