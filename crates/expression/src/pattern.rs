@@ -5,6 +5,9 @@ use std::ops::Range;
 
 use regex::Regex;
 
+use crate::EvalError;
+use crate::value::{ITEM_WEIGHT, check_size};
+
 /// A pattern that must cover the whole text.
 #[derive(Clone, Debug)]
 pub(crate) struct Whole(Regex);
@@ -29,7 +32,7 @@ impl Separator {
 
     /// Java's `split`. Unlike the crate's, it finds an empty match right after another match, and
     /// it drops empty pieces at the end.
-    pub fn split(&self, text: &str) -> Vec<Range<usize>> {
+    pub fn split(&self, text: &str) -> Result<Vec<Range<usize>>, EvalError> {
         let (mut pieces, mut piece_start, mut search_from) = (Vec::new(), 0, 0);
         while search_from < text.len()
             && let Some(found) = self.0.find_at(text, search_from)
@@ -37,12 +40,14 @@ impl Separator {
             if found.end() > 0 {
                 pieces.push(piece_start..found.start());
                 piece_start = found.end();
+                // The pieces' text is not counted, so that any payload can be cut into lines.
+                check_size(pieces.len() * ITEM_WEIGHT)?;
             }
             search_from = text.ceil_char_boundary(found.end() + usize::from(found.is_empty()));
         }
         pieces.push(piece_start..text.len());
         while !text.is_empty() && pieces.pop_if(|piece| piece.start == piece.end).is_some() {}
-        pieces
+        Ok(pieces)
     }
 }
 

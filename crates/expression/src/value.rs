@@ -9,6 +9,9 @@ use crate::{EvalError, Number};
 /// The most bytes that a computed text, list or map may hold.
 const MAX_RESULT: usize = 16 << 20;
 
+/// What a value counts for besides its text.
+pub(crate) const ITEM_WEIGHT: usize = 8;
+
 /// What an expression gives. It borrows from the message and the expression where it can.
 #[derive(Clone, Debug, Default)]
 pub enum Value<'a> {
@@ -146,11 +149,12 @@ impl<'a> Value<'a> {
 
     /// About the bytes that the value takes as a payload.
     pub(crate) fn weight(&self) -> usize {
-        8 + match self {
-            Self::List(list) => list.iter().map(Self::weight).sum(),
-            Self::Map(map) => map.iter().map(|(name, value)| name.len() + value.weight()).sum(),
-            _ => self.to_payload().map_or(0, |payload| payload.len()),
-        }
+        ITEM_WEIGHT
+            + match self {
+                Self::List(list) => list.iter().map(Self::weight).sum(),
+                Self::Map(map) => map.iter().map(|(name, value)| name.len() + value.weight()).sum(),
+                _ => self.to_payload().map_or(0, |payload| payload.len()),
+            }
     }
 
     /// The value with JSON text turned into lists and maps, all the way down.
@@ -166,6 +170,16 @@ impl<'a> Value<'a> {
         let mut out = Vec::new();
         self.write_json(&mut out);
         String::from_utf8(out).expect("JSON is UTF-8")
+    }
+
+    /// JSON that is computed on. Each printing escapes the last, so a chain of them could double
+    /// a text at every step.
+    pub(crate) fn to_bounded_json(&self) -> Result<String, EvalError> {
+        let json = self.to_json();
+        if matches!(self, Self::List(_) | Self::Map(_)) {
+            check_size(json.len())?;
+        }
+        Ok(json)
     }
 
     fn write_json(&self, out: &mut Vec<u8>) {

@@ -111,6 +111,9 @@ fn results_are_bounded() {
     for source in [
         "payload * 2147483647",
         "payload.replace('', payload)",
+        "(payload * 3).split('')",
+        &format!("payload{}", ".split(',').toString()".repeat(40)),
+        &format!("{}payload{}", "#jsonPath(".repeat(40), ".split(','),'$').toString()".repeat(40)),
         &vec!["payload"; 17].join("+"),
         &format!("{{{}}}", vec!["payload"; 17].join(",")),
     ] {

@@ -47,6 +47,14 @@ fn descent_is_bounded() {
     assert!(split("$..*", &nested(20, &megabyte)).unwrap_err().contains("larger than 16 MiB"));
 }
 
+/// Text with an escape is copied for each match, which here would take 80 GB.
+#[test]
+fn a_union_is_bounded_before_it_is_copied() {
+    let path = format!("$[{}]", vec!["0"; 4000].join(","));
+    let document = format!(r#"["\n{}"]"#, "x".repeat(20 << 20));
+    assert!(split(&path, &document).unwrap_err().contains("larger than 16 MiB"));
+}
+
 /// Quadratic work would take minutes, or tens of gigabytes.
 #[test]
 fn wide_documents_take_linear_work() {

@@ -11,7 +11,6 @@ use filter::Filter;
 use jsonpath_rust::parser::model::{JpQuery, Segment};
 use raw::Selector;
 
-use crate::value::check_size;
 use crate::{EvalError, Json, Number, Value};
 
 #[derive(Clone, Debug)]
@@ -112,10 +111,7 @@ impl Step {
                     if let Self::Descend(_) = self {
                         tree::check_depth(&value)?;
                     }
-                    let matches = tree::select(&query, value)?;
-                    size += matches.iter().map(Value::weight).sum::<usize>();
-                    check_size(size)?;
-                    found.extend(matches);
+                    found.extend(tree::select(&query, value, &mut size)?);
                 }
                 found
             }

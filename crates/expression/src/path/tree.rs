@@ -9,6 +9,7 @@ use jsonpath_rust::query::queryable::Queryable;
 
 use super::container;
 use crate::json::{Place, Scanner};
+use crate::value::check_size;
 use crate::{EvalError, Number, Value};
 
 /// Each level that `..` descends reads again what lies below it.
@@ -24,10 +25,20 @@ pub(super) fn check_depth(value: &Value<'_>) -> Result<(), EvalError> {
     }
 }
 
-pub(super) fn select<'a>(query: &JpQuery, value: Value<'a>) -> Result<Vec<Value<'a>>, EvalError> {
+/// Adds the weight of the matches to `size`.
+pub(super) fn select<'a>(
+    query: &JpQuery,
+    value: Value<'a>,
+    size: &mut usize,
+) -> Result<Vec<Value<'a>>, EvalError> {
     let root = Node::new(value);
     let found = js_path_process(query, &root).map_err(|error| EvalError(error.to_string()))?;
-    Ok(found.iter().map(|found| found.val.value.clone()).collect())
+    // A union can name one value thousands of times, so each copy is weighed before it is made.
+    let copy = |value: &Value<'a>| {
+        *size += value.weight();
+        check_size(*size).map(|()| value.clone())
+    };
+    found.iter().map(|found| &found.val.value).map(copy).collect()
 }
 
 /// A value, and its children once the query has asked for them.

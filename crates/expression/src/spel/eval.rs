@@ -73,7 +73,7 @@ impl Step {
                 method.call(value, argument(0)?, argument(1)?)?
             }
             (Self::Split(separator), Value::Text(text)) => derive(text, |text| {
-                let pieces = separator.split(text).into_iter();
+                let pieces = separator.split(text)?.into_iter();
                 Ok::<_, EvalError>(Value::List(
                     pieces.map(|piece| Value::Text(text[piece].into())).collect(),
                 ))
@@ -108,7 +108,7 @@ fn json_path<'a>(document: Value<'a>, path: &Path) -> Evaluated<'a> {
         Value::Text(text) => derive(text, |text| path.select(text)),
         Value::Json(json) => derive(json.text, |text| path.select(text)),
         Value::Bytes(bytes) => Ok(path.select(json::utf8(&bytes)?)?.into_owned()),
-        computed => derive(computed.to_json().into(), |text| path.select(text)),
+        computed => derive(computed.to_bounded_json()?.into(), |text| path.select(text)),
     }
 }
 

@@ -87,7 +87,7 @@ pub(super) fn to_string(value: Value<'_>) -> Result<Cow<'_, str>, EvalError> {
         Value::Number(number) => number.typed().to_string().into(),
         Value::Uuid(uuid) => uuid.to_string().into(),
         Value::Bytes(_) => return Err(misapplied("conversion to text", &value)),
-        other => other.to_json().into(),
+        other => other.to_bounded_json()?.into(),
     })
 }
 
