@@ -39,6 +39,13 @@ fn a_fault_anywhere_fails_every_kind_of_path() {
 }
 
 #[test]
+fn a_null_document_has_nothing_even_after_a_byte_order_mark() {
+    for document in ["null", "\u{feff} null\n"] {
+        assert_eq!(split("$.*", document).unwrap_err(), "the JSON has nothing at $.*");
+    }
+}
+
+#[test]
 fn descent_is_bounded() {
     let nested = |depth, inner: &str| format!("{}{inner}{}", "[".repeat(depth), "]".repeat(depth));
     assert_eq!(split("$..*", &nested(64, "1")).unwrap().len(), 64);

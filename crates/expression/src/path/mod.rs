@@ -49,7 +49,7 @@ impl Path {
     /// A definite path gives its value, and any other the list of its matches.
     pub fn select<'a>(&self, document: &'a str) -> Result<Value<'a>, EvalError> {
         self.find(document)?
-            .filter(|_| document.trim_ascii() != "null")
+            .filter(|_| document.trim_start_matches('\u{feff}').trim_ascii() != "null")
             .ok_or_else(|| EvalError(format!("the JSON has nothing at {}", self.source)))
     }
 
