@@ -1,5 +1,6 @@
 //! Expansion of `${key}` and `${key:default}`.
 
+use std::collections::HashMap;
 use std::fmt::Display;
 use std::sync::Arc;
 
@@ -24,6 +25,8 @@ pub(crate) struct Expander<'a> {
     layers: &'a [Arc<Layer>],
     /// The entries whose expansion is under way, outermost first.
     open: Vec<(&'a Layer, &'a Entry)>,
+    /// A search costs more than the budget counts, and one placeholder can be met very often.
+    found: HashMap<String, Option<(&'a Layer, &'a Entry)>>,
     budget: usize,
     saw_secret: bool,
 }
@@ -54,7 +57,13 @@ impl Expanded {
 
 impl<'a> Expander<'a> {
     pub fn new(layers: &'a [Arc<Layer>]) -> Self {
-        Self { layers, open: Vec::new(), budget: BUDGET_MIB << 20, saw_secret: false }
+        Self {
+            layers,
+            open: Vec::new(),
+            found: HashMap::new(),
+            budget: BUDGET_MIB << 20,
+            saw_secret: false,
+        }
     }
 
     pub fn expand(&mut self, setting: &Setting<'a>) -> Result<Expanded, Error> {
@@ -108,25 +117,26 @@ impl<'a> Expander<'a> {
             None => (inside, None),
         };
         let key = self.text(key, depth)?;
-        match self.find(&key) {
+        let layers = self.layers;
+        match *self.found.entry(key).or_insert_with_key(|key| find(layers, key)) {
             Some((layer, entry)) => self.entry(layer, entry, depth).map(Some),
             None => default.map(|default| self.text(default, depth)).transpose(),
         }
-    }
-
-    /// A name in capitals is taken literally, so that `--query=${QUERY}` does not mean itself.
-    fn find(&self, key: &str) -> Option<(&'a Layer, &'a Entry)> {
-        let is_relaxed = key.contains(char::is_lowercase);
-        self.layers.iter().find_map(|layer| {
-            let entry = layer.entry_spelt(key).or_else(|| layer.entry(key).filter(|_| is_relaxed));
-            Some((&**layer, entry?))
-        })
     }
 
     fn fault(&self, problem: String) -> Error {
         let subject = self.open.first().map(|(layer, entry)| layer.describe(entry));
         Error(format!("the placeholders of {} {problem}", subject.unwrap_or_default()))
     }
+}
+
+/// A name in capitals is taken literally, so that `--query=${QUERY}` does not mean itself.
+fn find<'a>(layers: &'a [Arc<Layer>], key: &str) -> Option<(&'a Layer, &'a Entry)> {
+    let is_relaxed = key.contains(char::is_lowercase);
+    layers.iter().find_map(|layer| {
+        let entry = layer.entry_spelt(key).or_else(|| layer.entry(key).filter(|_| is_relaxed));
+        Some((&**layer, entry?))
+    })
 }
 
 fn split_outside_braces(text: &str, separator: char) -> Option<(&str, &str)> {

@@ -193,3 +193,12 @@ proptest! {
         }
     }
 }
+
+/// A search for each of the 60,000 placeholders would take minutes.
+#[test]
+fn a_repeated_placeholder_is_searched_for_once() {
+    let mut pairs = vec![("z.z".to_owned(), "nearly zz".to_owned()); 20_000];
+    pairs.extend([("a".into(), "${b}".repeat(300)), ("b".into(), "${zz}".repeat(200))]);
+    let properties = Properties::load(&Launch::of_args(&[])).unwrap().with_overrides(&pairs);
+    assert!(properties.get("a") == Ok(Some("${zz}".repeat(60_000))));
+}
