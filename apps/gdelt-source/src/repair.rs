@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::sync::LazyLock;
 
+use ferroflow_app::json;
 use regex::Regex;
 
 /// What follows a quote that really ends a string: the next member, or the end of the article.
@@ -13,8 +14,18 @@ static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"\A\\(?:["\\/bfnrt]|u[[:xdigit:]]{4})"#).expect("a valid pattern")
 });
 
+/// The inside of a string that needs no mending.
+static SOUND: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"\A(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[[:xdigit:]]{4})*"#)
+        .expect("a valid pattern")
+});
+
 /// Escapes each stray backslash, quote and control character in a value, and changes nothing else.
 pub fn repair(reply: &str) -> String {
+    // The guesses below know only the shape of the API's replies.
+    if json::parse(reply.as_bytes()).is_ok() {
+        return reply.into();
+    }
     let mut mended = String::with_capacity(reply.len());
     let mut rest = reply;
     while let Some((before, string)) = rest.split_once('"') {
@@ -26,6 +37,12 @@ pub fn repair(reply: &str) -> String {
 
 /// Copies up to and including the closing quote, and returns what follows it.
 fn copy_string<'a>(mut rest: &'a str, is_value: bool, out: &mut String) -> &'a str {
+    // An escaped quote in a sound string can look like its end, as in `"a \"}] b"`.
+    let (sound, after) = rest.split_at(SOUND.find(rest).map_or(0, |sound| sound.end()));
+    if STRING_END.is_match(after) {
+        out.push_str(sound);
+        rest = after;
+    }
     while let Some(character) = rest.chars().next() {
         let after = &rest[character.len_utf8()..];
         match character {
@@ -46,4 +63,26 @@ fn copy_string<'a>(mut rest: &'a str, is_value: bool, out: &mut String) -> &'a s
         rest = after;
     }
     rest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn valid_json_is_left_alone() {
+        for reply in [r#"{"a":"b"}"#, r#"{"articles":[{"a":"b"},1],"articles":1,"z":[{"c":"d"}]}"#]
+        {
+            assert_eq!(repair(reply), reply);
+        }
+    }
+
+    #[test]
+    fn a_sound_title_survives_the_mending_of_another() {
+        for sound in [r#"a \"}] b"#, r#"\"}, {"#] {
+            let reply = |other| format!(r#"[{{"title":"{sound}"}},{{"title":"{other}"}}]"#);
+            assert_eq!(repair(&reply(r#"5" \"#)), reply(r#"5\" \\"#));
+            assert_eq!(repair(&reply(r"5\")), reply(r"5\\"));
+        }
+    }
 }
