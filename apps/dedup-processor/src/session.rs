@@ -30,7 +30,7 @@ impl Tally {
     fn plus(self, cell: Option<&[u8]>) -> Result<Self> {
         let Some((other, _)) = cell.map(Self::decode).transpose()? else { return Ok(self) };
         Ok(Self {
-            count: self.count + other.count,
+            count: self.count.checked_add(other.count).ok_or_else(damaged)?,
             first: self.first.min(other.first),
             last: self.last.max(other.last),
             closes_at: self.closes_at.max(other.closes_at),
@@ -132,4 +132,16 @@ impl Sessions {
 
 fn damaged() -> Error {
     Error::fatal("a stored session is damaged")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_count_that_would_overflow_is_damage() {
+        let (one, mut cell) = (Tally::of_one(0, 0), Vec::new());
+        Tally { count: i64::MAX, ..one }.encode(&mut cell);
+        assert!(matches!(one.plus(Some(&cell)), Err(Error::Fatal(_))));
+    }
 }
