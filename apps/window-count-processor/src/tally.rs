@@ -33,7 +33,7 @@ impl<'a> Tally<'a> {
         Self {
             start: self.start.min(other.start),
             end: self.end.max(other.end),
-            count: self.count + other.count,
+            count: self.count.saturating_add(other.count),
             stamp: self.stamp.max(other.stamp),
             ..self
         }
@@ -99,4 +99,16 @@ impl Results {
 
 pub fn rfc_3339(time: Millis) -> jiff::Timestamp {
     jiff::Timestamp::from_millisecond(time).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_count_does_not_overflow() {
+        let tally =
+            Tally { start: 0, end: 1, count: i64::MAX, stamp: 0, duty: Duty::Expire, key: b"1" };
+        assert_eq!(tally.merged(tally).count, i64::MAX);
+    }
 }
