@@ -1,5 +1,3 @@
-use std::path::PathBuf;
-use std::process::Command;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
@@ -14,7 +12,8 @@ use rdkafka::message::{BorrowedMessage, DeliveryResult, Header, Headers, OwnedHe
 use rdkafka::producer::{BaseRecord, Producer, ProducerContext, ThreadedProducer};
 use rdkafka::{ClientConfig, ClientContext, Message, Offset, TopicPartitionList};
 
-use crate::{PATIENCE, eventually, poll_for, repository};
+use crate::broker::Broker;
+use crate::{PATIENCE, eventually, poll_for};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Record {
@@ -126,36 +125,46 @@ impl Writer {
     }
 }
 
-/// A real broker, run by `scripts/kafka`.
+/// Where one partition is, by the ids of brokers.
+pub(crate) struct Placement {
+    pub topic: String,
+    pub leader: i32,
+    pub replicas: Vec<i32>,
+    pub in_sync: usize,
+}
+
+/// A real broker, or a cluster of them.
 pub struct Kafka {
     pub address: String,
-    folder: PathBuf,
+    pub(crate) brokers: Vec<Broker>,
     probe: BaseConsumer,
 }
 
 impl Kafka {
     /// The broker that tests share. `scripts/test` stops it.
     pub fn shared() -> &'static Self {
-        static SHARED: LazyLock<Kafka> = LazyLock::new(|| Kafka::attach("tests", &[]));
+        static SHARED: LazyLock<Kafka> =
+            LazyLock::new(|| Kafka::attach(Broker::named("tests"), &[]));
         &SHARED
     }
 
     /// An empty broker for whoever needs to disturb one. It stops with this value.
     pub fn private(name: &str, settings: &[&str]) -> Self {
-        script(&repository("target/kafka").join(name), &["stop"]);
-        Self::attach(name, settings)
+        Self::attach(Broker::empty(name), settings)
     }
 
-    fn attach(name: &str, settings: &[&str]) -> Self {
-        let folder = repository("target/kafka").join(name);
-        let address = script(&folder, &[&["start"], settings].concat());
+    fn attach(broker: Broker, settings: &[&str]) -> Self {
+        Self::of(broker.start(None, settings), vec![broker])
+    }
+
+    pub(crate) fn of(address: String, brokers: Vec<Broker>) -> Self {
         let probe = config(&address).set("isolation.level", "read_uncommitted").create().unwrap();
-        Self { address, folder, probe }
+        Self { address, brokers, probe }
     }
 
-    /// Runs `scripts/kafka` on this broker.
+    /// Runs `scripts/kafka` on each broker.
     pub fn control(&self, args: &[&str]) {
-        script(&self.folder, args);
+        self.brokers.iter().for_each(|broker| broker.control(args));
         remind(self.probe.client(), &self.address);
     }
 
@@ -244,6 +253,21 @@ impl Kafka {
         marks.collect::<Option<Vec<_>>>().filter(|marks| !marks.is_empty())
     }
 
+    /// Of every partition of every topic.
+    pub(crate) fn placements(&self) -> Vec<Placement> {
+        let ask = || self.probe.fetch_metadata(None, Duration::from_secs(2)).ok();
+        let metadata = poll_for(PATIENCE, ask).expect("no broker answers");
+        let placements = metadata.topics().iter().flat_map(|topic| {
+            topic.partitions().iter().map(|partition| Placement {
+                topic: topic.name().into(),
+                leader: partition.leader(),
+                replicas: partition.replicas().into(),
+                in_sync: partition.isr().len(),
+            })
+        });
+        placements.collect()
+    }
+
     /// The sum of the end offsets.
     pub fn end(&self, topic: &str) -> i64 {
         self.watermarks(topic).iter().map(|(_, end)| end).sum()
@@ -293,8 +317,7 @@ impl Kafka {
         writer.flush();
     }
 
-    /// Visits the committed records of all that is written now.
-    pub fn scan(&self, topic: &str, mut visit: impl FnMut(Record)) {
+    fn reader(&self, wait_millis: &str) -> BaseConsumer {
         let mut config = self.config();
         config
             .set("group.id", "reader")
@@ -302,10 +325,24 @@ impl Kafka {
             .set("enable.partition.eof", "true");
         config
             .set("isolation.level", "read_committed")
-            .set("fetch.wait.max.ms", "10")
+            .set("fetch.wait.max.ms", wait_millis)
             .set("fetch.queue.backoff.ms", "10");
-        let (reader, partitions) =
-            (config.create::<BaseConsumer>().unwrap(), self.partitions(topic, Offset::Beginning));
+        config.create().unwrap()
+    }
+
+    /// Gives the committed records that have come since, each time that it is called.
+    pub(crate) fn follow(&self, topic: &str) -> impl Fn() -> Vec<Record> + use<> {
+        let reader = self.reader("500");
+        reader.assign(&self.partitions(topic, Offset::Beginning)).unwrap();
+        move || {
+            let events = std::iter::from_fn(|| reader.poll(Duration::from_millis(1)));
+            events.flatten().map(|message| Record::of(&message)).collect()
+        }
+    }
+
+    /// Visits the committed records of all that is written now.
+    pub fn scan(&self, topic: &str, mut visit: impl FnMut(Record)) {
+        let (reader, partitions) = (self.reader("10"), self.partitions(topic, Offset::Beginning));
         for (partition, (_, end)) in (0..).zip(self.watermarks(topic)) {
             let stable =
                 || reader.fetch_watermarks(topic, partition, PATIENCE).map(|(_, stable)| stable);
@@ -351,13 +388,6 @@ impl Kafka {
     }
 }
 
-impl Drop for Kafka {
-    fn drop(&mut self) {
-        // After a failure, the broker's log and data are the evidence.
-        self.control(if std::thread::panicking() { &["halt", "--kill"] } else { &["stop"] });
-    }
-}
-
 /// librdkafka forgets all brokers if the last one answers it while shutting down.
 #[allow(unsafe_code, reason = "rdkafka has no safe form of this call")]
 fn remind<C: ClientContext>(client: &rdkafka::client::Client<C>, address: &str) {
@@ -373,19 +403,4 @@ fn config(address: &str) -> ClientConfig {
         .set("reconnect.backoff.max.ms", "500")
         .set("retry.backoff.ms", "10");
     config
-}
-
-/// The last line that it prints.
-fn script(folder: &std::path::Path, args: &[&str]) -> String {
-    let output = Command::new(repository("scripts/kafka"))
-        .args(args)
-        .env("KAFKA_DIR", folder)
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "scripts/kafka {args:?}: {}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    String::from_utf8_lossy(&output.stdout).lines().last().unwrap_or_default().into()
 }

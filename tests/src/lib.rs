@@ -1,6 +1,7 @@
-//! What the tests, the chaos command and the benchmark share: a real broker, real processes,
+//! What the tests, the chaos and soak commands and the benchmark share: real brokers and processes,
 //! and a Kafka client that has no code in common with the product. Any failure is a panic.
 
+mod broker;
 pub mod chaos;
 pub mod gdelt;
 pub mod helm;

@@ -149,14 +149,14 @@ impl Process {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
+    /// How it ended, if it has.
+    pub fn ending(&mut self) -> Option<String> {
+        self.child.try_wait().unwrap().map(|status| status.to_string())
+    }
+
     #[track_caller]
     pub fn assert_running(&mut self) {
-        assert_eq!(
-            self.child.try_wait().unwrap().map(|status| status.to_string()),
-            None,
-            "{} ended by itself",
-            self.child.id()
-        );
+        assert_eq!(self.ending(), None, "{} ended by itself", self.child.id());
     }
 
     #[track_caller]
@@ -188,6 +188,11 @@ impl Process {
 
     pub fn resident_memory(&self) -> u64 {
         self.memory("VmRSS:")
+    }
+
+    /// Without the pages of files, which come and go with the machine's cache.
+    pub fn anonymous_memory(&self) -> u64 {
+        self.memory("RssAnon:")
     }
 
     fn memory(&self, field: &str) -> u64 {

@@ -33,6 +33,18 @@ pub struct Article {
     pub json: String,
 }
 
+impl Article {
+    /// The same URL, as a later crawl finds it.
+    pub fn seen_again(&self, batch: i64) -> Self {
+        let json = self.json.replace(&seendate(self.batch), &seendate(batch));
+        Self { batch, visible_at: batch, json, ..self.clone() }
+    }
+}
+
+fn seendate(batch: i64) -> String {
+    format_time(batch, "%Y%m%dT%H%M%SZ")
+}
+
 /// Empty if the recordings are not there.
 pub fn recorded_articles() -> Vec<Value> {
     let recorded = RECORDINGS.iter().filter_map(|name| {
@@ -83,7 +95,7 @@ impl Newsroom {
             r#"{{ "url": {}, "title": {}{spoiler}", "seendate": "{}", "language": "{language}", "sourcecountry": "{country}" }}"#,
             json!(url),
             &title[..title.len() - 1],
-            format_time(batch, "%Y%m%dT%H%M%SZ"),
+            seendate(batch),
         );
         Article {
             url,
