@@ -7,6 +7,7 @@ pub mod gdelt;
 pub mod helm;
 mod kafka;
 mod process;
+pub mod soak;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, UNIX_EPOCH};
