@@ -6,6 +6,7 @@
 //! a new segment, behind a shuffle.
 
 mod actuator;
+mod allocator;
 mod assemble;
 mod binary;
 mod bindings;
@@ -39,10 +40,6 @@ pub use options::{RUN, SERVER, STEP_GROUPS, STREAM_GROUPS, STREAM_NAME};
 pub use plan::{Definition, Names, Plan, StepDefinition};
 pub use process::{print, refuse, run};
 pub use reset::Reset;
-
-/// This replaces `malloc` too: librdkafka allocates several times for each record.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 

@@ -19,7 +19,7 @@ use crate::metrics::Metrics;
 use crate::plan::{Input, Plan};
 use crate::polling::Driver;
 use crate::server::Server;
-use crate::{VERSION, actuator, bindings, stdin};
+use crate::{VERSION, actuator, allocator, bindings, stdin};
 
 /// Within the 30 seconds that Kubernetes gives a pod by default.
 const SHUTDOWN_LIMIT: Duration = Duration::from_secs(25);
@@ -124,6 +124,7 @@ async fn supervise(plan: Plan) -> Result<()> {
     if let Some(binder) = plan.binder {
         watch_broker(Cluster::new(binder, health.pulse())?, &health);
     }
+    tokio::spawn(allocator::keep_trimming());
     let (done, mut engine) = oneshot::channel();
     let assembly = Assembly { flow: plan.flow, health: health.clone(), metrics };
     std::thread::spawn(move || done.send(assembly.run(feed, plan.chains)));
