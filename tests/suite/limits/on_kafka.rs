@@ -43,7 +43,7 @@ fn a_null_value_and_invalid_text_stop_no_app() {
         }
         if apps == "filter" {
             let other = |name: &str| Stream {
-                name: stream.topic(name),
+                name: format!("{}-{name}", stream.name),
                 input: stream.input.clone(),
                 output: stream.topic("counts"),
                 ..stream
