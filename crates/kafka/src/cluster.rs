@@ -142,19 +142,16 @@ impl Cluster {
     }
 
     /// Makes a call that librdkafka may never return from, on a thread of its own.
-    /// `meanwhile` runs now and then during the wait.
     pub(crate) fn bounded<T: Send + 'static>(
         &self,
         action: &str,
         call: impl FnOnce() -> T + Send + 'static,
-        meanwhile: impl Fn(),
     ) -> Result<T> {
         let ((done, result), began) = (mpsc::channel(), Instant::now());
         std::thread::spawn(move || done.send(call()));
         while began.elapsed() < CALL_LIMIT {
-            match result.recv_timeout(Duration::from_millis(200)) {
-                Ok(result) => return Ok(result),
-                Err(_) => meanwhile(),
+            if let Ok(result) = result.recv_timeout(REQUEST_TIMEOUT) {
+                return Ok(result);
             }
             self.is_stopping();
         }

@@ -367,11 +367,9 @@ impl Consumer {
 
     pub(crate) fn commit_offsets(&self) -> Result<()> {
         let (client, offsets) = (self.reader.native.client.clone(), self.offsets()?);
-        let committed = self.cluster.bounded(
-            "commit offsets",
-            move || client.commit(&offsets, CommitMode::Sync),
-            || (),
-        )?;
+        let committed = self
+            .cluster
+            .bounded("commit offsets", move || client.commit(&offsets, CommitMode::Sync))?;
         committed.map_err(|error| Error::of("commit offsets", &error))
     }
 

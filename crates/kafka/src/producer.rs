@@ -9,7 +9,7 @@ use rdkafka::producer::{Producer as _, ProducerContext, PurgeConfig};
 use rdkafka::{ClientContext, Message as _};
 
 use crate::bootstrap::Reminder;
-use crate::cluster::{PROBE_TOPIC, REQUEST_TIMEOUT, WARNING_INTERVAL};
+use crate::cluster::{REQUEST_TIMEOUT, WARNING_INTERVAL};
 use crate::complaints::Complaints;
 use crate::detached::Detached;
 use crate::native::{self, NativeProducer};
@@ -99,6 +99,8 @@ impl Producer {
             // librdkafka refuses a request that could outlast its transaction, and Java does not.
             let request = number(&config, "socket.timeout.ms").unwrap_or(timeout).min(timeout);
             config.set("socket.timeout.ms", request.to_string());
+            // Or looking up a coordinator that has moved may wait for a connection that nothing opens.
+            config.set("enable.sparse.connections", "false");
         } else {
             config.set("message.timeout.ms", "0");
         }
@@ -263,22 +265,14 @@ impl Producer {
     }
 
     /// librdkafka ignores the timeout while it waits for a connection to look up the group's
-    /// coordinator, and may never open one. Asking for metadata makes it.
+    /// coordinator.
     fn send_offsets(&self, input: &Consumer) -> Result<()> {
         let (client, offsets, membership) =
             (self.native.client.clone(), input.offsets()?, input.membership()?);
         let send =
             move || client.send_offsets_to_transaction(&offsets, &membership, OFFSETS_TIMEOUT);
-        let connect = || {
-            drop(
-                self.native
-                    .client
-                    .client()
-                    .fetch_metadata(Some(PROBE_TOPIC), Duration::from_millis(200)),
-            )
-        };
         self.cluster
-            .bounded("commit offsets", send, connect)?
+            .bounded("commit offsets", send)?
             .map_err(|error| Error::of("commit offsets", &error))
     }
 
