@@ -135,7 +135,10 @@ fn input_as_people_save_it_gives_the_same_lines() {
 #[test]
 fn what_would_silently_go_astray_is_refused() {
     assert_mentions(&ferroflow(&["run", "bridge"], b"\xff\xfea\0\n\0").stderr, &["UTF-16"]);
+    assert_mentions(&ferroflow(&["run", "bridge"], "a\rb\r").stderr, &["CR alone"]);
     for (option, words) in [
+        ("--app.dedup.emit=close", "on the app"),
+        ("--app.*.emit=close", "after the quotes"),
         ("--brokers=", "is empty"),
         ("--brokers=${UNSET}", "placeholder"),
         ("--state-dir=~/s", "$HOME"),

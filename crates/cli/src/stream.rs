@@ -94,6 +94,7 @@ pub fn define(text: &str, launch: &Launch) -> Result<Definition, String> {
     let stream = dsl::parse(text, None).map_err(|error| at(error.position, &error))?;
     let apps = find_apps(&stream).map_err(|(position, reason)| at(position, &reason))?;
 
+    refuse_deployment_properties(&stream, &launch.args)?;
     let given = Properties::load(launch).map_err(|error| error.to_string())?;
     let own_groups = apps.iter().map(|app| &app.options);
     let groups: Vec<&Group> = own_groups.chain(flag_groups()).collect();
@@ -154,6 +155,19 @@ pub fn define(text: &str, launch: &Launch) -> Result<Definition, String> {
         writes_topic: stream.sink.is_some(),
         is_standalone: false,
     })
+}
+
+/// Only a Data Flow server reads `app.<label>.`, so here such a property would have no effect.
+fn refuse_deployment_properties(stream: &dsl::Stream, arguments: &[String]) -> Result<(), String> {
+    for label in stream.apps.iter().map(|app| app.label.as_str()).chain(["*"]) {
+        let prefix = format!("--app.{label}.");
+        if arguments.iter().any(|argument| argument.starts_with(&prefix)) {
+            return Err(format!(
+                "`{prefix}NAME` is for a Data Flow server; write `--NAME` on the app or, for all apps, after the quotes"
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Data Flow users set Kafka's properties on an app. One process has one binder, and bindings

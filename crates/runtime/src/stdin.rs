@@ -28,7 +28,7 @@ fn read(inlet: &Inlet, whole: bool) -> Result<()> {
             limited.read_until(b'\n', &mut line)
         };
         if number == 1 {
-            saved_text(&line)
+            check_first_line(&line, whole)
                 .map_err(|reason| Error::fatal(format!("cannot read standard input: {reason}")))?;
         }
         let goes_on = match read {
@@ -67,6 +67,16 @@ fn read(inlet: &Inlet, whole: bool) -> Result<()> {
     // Dropping a receipt would withdraw its lines.
     receipts.into_iter().for_each(|receipt| drop(receipt.blocking_recv()));
     result
+}
+
+fn check_first_line(line: &[u8], whole: bool) -> Result<(), &'static str> {
+    let text = saved_text(line)?;
+    if !whole && !text.ends_with(b"\n") && text.trim_ascii().contains(&b'\r') {
+        return Err(
+            r"its lines end with CR alone; pass it through tr '\r' '\n', or give --whole-input",
+        );
+    }
+    Ok(())
 }
 
 /// The line without what an editor adds; `None` if it is blank.
