@@ -182,6 +182,14 @@ fn a_polling_source_is_never_scaled() {
 }
 
 #[test]
+fn an_image_digest_stays_out_of_the_labels() {
+    let image = format!("image: {{tag: '1.2.3@sha256:{}'}}", "a".repeat(64));
+    let rendered = Rendered::of(&[&values(&[NEWS]), &image]);
+    let labels = &rendered.0[0]["metadata"]["labels"];
+    assert_eq!(labels["app.kubernetes.io/version"].as_str(), Some("1.2.3"));
+}
+
+#[test]
 fn the_hook_registers_and_then_deploys() {
     let rendered = Rendered::of(&["
         image: {repository: team/ff, tag: 1.2.3}
@@ -204,6 +212,8 @@ fn the_hook_registers_and_then_deploys() {
 fn the_chart_refuses_mistakes() {
     let news = values(&[NEWS]);
     let long_name = values(&[NEWS, "--name", &"n".repeat(60)]);
+    let long_scaled_name =
+        values(&[NEWS, "--name", &"n".repeat(50)]) + "defaults: {autoscaling: {enabled: true}}";
     for (mistake, reason) in [
         ("kafka: {brokers: ''}", "kafka.brokers is not set"),
         ("streams: {news: {apps: {gdelt: {replicas: 2}}}}", "the others would stand by"),
@@ -214,6 +224,7 @@ fn the_chart_refuses_mistakes() {
         ("streams: {news: {fused: {definition: d, input: i}}}", "news"),
         ("streams: {news-dedup: {fused: {definition: d, input: i}}}", "both be named news-dedup"),
         (&long_name, "63 characters"),
+        (&long_scaled_name, "54 characters"),
         ("dataflow: {streams: {s: {definition: d}}}", "dataflow.server is not"),
         ("dataflow: {server: 'http://s', streams: {news: {definition: d}}}", "would run twice"),
     ] {
