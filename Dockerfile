@@ -1,6 +1,6 @@
 # One image for each value of BINARY. scripts/images builds them all; see docs/images.md.
 
-# Needs cargo, a C compiler, make, perl and CA certificates.
+# Needs cargo, C and C++ compilers, make, perl and CA certificates.
 ARG BUILD_BASE=rust:1.95-bookworm
 # Or an image with glibc 2.34 or later, libgcc and CA certificates.
 ARG RUNTIME_BASE=scratch
