@@ -1,6 +1,8 @@
 //! The input is read twice: as the names and values of headers, and as a stored message.
 #![no_main]
 
+use std::collections::BTreeMap;
+
 use ferroflow_fuzz::{MIB, field, headers, within_memory};
 use ferroflow_message::wire::{self, Reader};
 use ferroflow_message::{Declarations, Headers, HeadersBuf, JavaType, Message, TYPES_HEADER};
@@ -53,8 +55,12 @@ fn inheriting_keeps_the_rest(inherited: Headers<'_>) {
         let not_table = |name: &[u8]| name != TYPES_HEADER.as_bytes();
         let kept = inherited.iter().filter(|it| not_table(it.name) && it.name != b"count");
         assert!(out.as_headers().iter().filter(|it| not_table(it.name)).eq(kept));
-        let mut types = inherited.java_types();
+        let mut types = java_types(inherited);
         types.insert("count".into(), "java.lang.Long".into());
-        assert_eq!(out.as_headers().java_types(), types);
+        assert_eq!(java_types(out.as_headers()), types);
     }
+}
+
+fn java_types(headers: Headers<'_>) -> BTreeMap<String, String> {
+    serde_json::from_slice(headers.get(TYPES_HEADER).unwrap_or_default()).unwrap_or_default()
 }

@@ -62,13 +62,13 @@ fn changelog_record(input: &[u8]) {
             let due = state.fire(Millis::MAX).unwrap().map(|fired| fired.due);
             let copy = store.partition(1);
             copy.key(digest()).unwrap().put(slot, &cell, due).unwrap();
-            assert_eq!(changes(copy), input);
+            assert_eq!(changes(copy)[0], input);
         }
         b'k' => {
-            let summary = state.summary();
-            state.apply(key, Some(&summary.1)).unwrap();
-            assert_eq!(state.summary(), summary);
-            assert!(value.starts_with(&summary.1[..40]));
+            let summary = changes(state).remove(0);
+            state.apply(key, Some(&summary[1..])).unwrap();
+            assert_eq!(changes(state)[0], summary);
+            assert!(input.starts_with(&summary[..41]));
             let before = state.stream_time();
             state.clock().settle();
             assert!(before <= state.stream_time());
@@ -79,10 +79,11 @@ fn changelog_record(input: &[u8]) {
     }
 }
 
-fn changes(state: &Partition) -> Vec<u8> {
+/// Each record as its key and then its value. The summary is the last.
+fn changes(state: &Partition) -> Vec<Vec<u8>> {
     let mut records = Vec::new();
     let written = state.changes(|key, value| {
-        records.extend([key, value.unwrap_or_default()].concat());
+        records.push([key, value.unwrap_or_default()].concat());
         Ok::<_, ()>(())
     });
     written.map(|()| records).unwrap()
