@@ -25,7 +25,7 @@ fn the_manuals_line_prints_what_the_manual_says() {
     let block = |language| {
         page.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap()
     };
-    let stream = block("sh").strip_prefix("ferroflow run \"").unwrap();
+    let stream = block("sh").strip_prefix("cd examples/data-quality\nferroflow run \"").unwrap();
     let stream = stream.strip_suffix("\" < samples.jsonl\n").unwrap();
     let folder = repository("examples/data-quality/").display().to_string();
     let stream = ["--schema=", "--python="].iter().fold(stream.to_owned(), |stream, option| {
