@@ -22,26 +22,30 @@ const HEADING: &str =
     "Job | Contender | Thousand records per CPU-second | Thousand per second | Peak MB";
 
 pub fn compare(kafka: &Kafka, job: &Job, records: usize, report: &mut Report) {
-    let records = records / job.divisor;
-    let ours =
-        Vec::from_iter(job.ours.iter().map(|ours| measure(kafka, job, ours, records, report)));
-    if let Some(limit) = job.max_megabytes {
-        report.judge(
-            &format!("{}: peak memory", job.name),
-            ours[0].1,
-            Target::AtMost(limit),
-            " MB",
-        );
+    let contenders = job.ours.iter().chain(job.rivals.iter().map(|(rival, _)| rival));
+    let mut trials =
+        Vec::from_iter(contenders.map(|it| Trial::start(kafka, job, it, records / job.divisor)));
+    // In turns, so that a machine whose speed drifts slows all of them alike.
+    for round in 0..ROUNDS {
+        for trial in &mut trials {
+            trial.spent.push(trial.round(round));
+        }
     }
-    for (rival, target) in &job.rivals {
-        let theirs = measure(kafka, job, rival, records, report).0;
+    let scores = Vec::from_iter(trials.into_iter().map(|trial| trial.finish(report)));
+    let (ours, rivals) = scores.split_at(job.ours.len());
+
+    if let Some(limit) = job.max_megabytes {
+        let what = format!("{}: peak memory", job.name);
+        report.judge(&what, ours[0].peak_megabytes, Target::AtMost(limit), " MB");
+    }
+    for ((rival, target), theirs) in job.rivals.iter().zip(rivals) {
         // One that holds records back does more than a rival that does not.
         let pairs =
-            job.ours.iter().zip(&ours).filter(|(own, _)| rival.holds_back || !own.holds_back);
-        for (own, (speed, _)) in pairs {
+            job.ours.iter().zip(ours).filter(|(own, _)| rival.holds_back || !own.holds_back);
+        for (own, score) in pairs {
             let mode = if job.ours.len() > 1 { format!(", {}", own.name) } else { String::new() };
-            let (what, ratio) =
-                (format!("{}{mode} against {}", job.name, rival.name), speed / theirs);
+            let what = format!("{}{mode} against {}", job.name, rival.name);
+            let ratio = score.per_cpu_second / theirs.per_cpu_second;
             match target {
                 Some(target) => report.judge(&what, ratio, Target::AtLeast(*target), "×"),
                 None => {
@@ -52,33 +56,6 @@ pub fn compare(kafka: &Kafka, job: &Job, records: usize, report: &mut Report) {
     }
 }
 
-/// Records per CPU-second, and peak megabytes.
-fn measure(
-    kafka: &Kafka,
-    job: &Job,
-    contender: &Contender,
-    records: usize,
-    report: &mut Report,
-) -> (f64, f64) {
-    let wiring = Wiring::new(kafka, job.workload.partitions);
-    let epoch = (now_millis() / HOUR - 30 * 24) * HOUR;
-    let trial =
-        Trial { job, contender, started: wiring.start(contender), wiring: &wiring, epoch, records };
-    let rounds = Vec::from_iter((0..ROUNDS).map(|round| trial.round(round))).split_off(WARM_UPS);
-    let peak = megabytes(trial.started.processes().map(Process::peak_memory).sum());
-    trial.check();
-
-    let thousands_per = |time: fn(&(Duration, Duration)) -> Duration| -> Sample {
-        rounds.iter().map(|round| records as f64 / time(round).as_secs_f64() / 1000.0).collect()
-    };
-    let (per_cpu, per_wall) = (thousands_per(|round| round.0), thousands_per(|round| round.1));
-    report.row(
-        HEADING,
-        format!("{} | {} | {per_cpu} | {per_wall} | {peak:.0}", job.name, contender.name),
-    );
-    (per_cpu.median(), peak)
-}
-
 /// A record as a Spring app would have written it.
 pub fn json_record(payload: String) -> Record {
     Record::new(payload)
@@ -86,18 +63,46 @@ pub fn json_record(payload: String) -> Record {
         .with("spring_json_header_types", r#"{"contentType":"java.lang.String"}"#)
 }
 
+struct Score {
+    per_cpu_second: f64,
+    peak_megabytes: f64,
+}
+
 struct Trial<'a> {
     job: &'a Job,
     contender: &'a Contender,
+    /// Before the wiring, so that it ends before its topics are deleted.
     started: Started,
-    wiring: &'a Wiring<'a>,
+    wiring: Wiring<'a>,
     /// The time of the first record.
     epoch: i64,
     /// In each round.
     records: usize,
+    /// The CPU time and the wall time of each round so far.
+    spent: Vec<(Duration, Duration)>,
 }
 
-impl Trial<'_> {
+impl<'a> Trial<'a> {
+    fn start(kafka: &'a Kafka, job: &'a Job, contender: &'a Contender, records: usize) -> Self {
+        let wiring = Wiring::new(kafka, job.workload.partitions);
+        let (started, epoch) = (wiring.start(contender), (now_millis() / HOUR - 30 * 24) * HOUR);
+        Self { job, contender, started, wiring, epoch, records, spent: Vec::new() }
+    }
+
+    fn finish(self, report: &mut Report) -> Score {
+        let peak = megabytes(self.started.processes().map(Process::peak_memory).sum());
+        self.check();
+
+        let thousands_per = |time: fn(&(Duration, Duration)) -> Duration| -> Sample {
+            let speed = |round| self.records as f64 / time(round).as_secs_f64() / 1000.0;
+            self.spent[WARM_UPS..].iter().map(speed).collect()
+        };
+        let (per_cpu, per_wall) = (thousands_per(|round| round.0), thousands_per(|round| round.1));
+        let (job, contender) = (&self.job.name, self.contender.name);
+        report.row(HEADING, format!("{job} | {contender} | {per_cpu} | {per_wall} | {peak:.0}"));
+        Score { per_cpu_second: per_cpu.median(), peak_megabytes: peak }
+    }
+
     /// A round spans less than a gap, or Kafka Streams would drop records of a slow partition.
     fn time(&self, n: usize) -> i64 {
         self.epoch + (n / self.records) as i64 * 2 * HOUR + (n % self.records) as i64 / 10
@@ -113,7 +118,7 @@ impl Trial<'_> {
 
     /// The CPU time and the wall time that the contender takes for a round.
     fn round(&self, round: usize) -> (Duration, Duration) {
-        let (Wiring { kafka, group, input, output }, started) = (self.wiring, &self.started);
+        let (Wiring { kafka, group, input, output }, started) = (&self.wiring, &self.started);
         let articles = round * self.records..(round + 1) * self.records;
         let committed = kafka.watch_group(group, input);
         let progress =
