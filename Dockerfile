@@ -1,7 +1,7 @@
 # One image for each value of BINARY. scripts/images builds them all; see docs/images.md.
 
 # Needs cargo, C and C++ compilers, make, perl and CA certificates.
-ARG BUILD_BASE=rust:1.95-bookworm
+ARG BUILD_BASE=rust:1.100-bookworm
 # Or an image with glibc 2.34 or later, libgcc and CA certificates.
 ARG RUNTIME_BASE=scratch
 

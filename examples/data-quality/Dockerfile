@@ -1,6 +1,6 @@
 # The gate in a team's own Python image. It needs no Docker socket and no privilege.
 ARG GATE=ferroflow/data-quality-processor:0.1.0
-ARG BASE=python:3.13-slim
+ARG BASE=python:3.15-slim
 
 FROM ${GATE} AS gate
 

@@ -97,11 +97,11 @@ impl Process {
     }
 
     pub fn stdout(&self) -> String {
-        String::from_utf8_lossy(&fs::read(self.path("stdout")).unwrap()).into()
+        String::from_utf8_lossy_owned(fs::read(self.path("stdout")).unwrap())
     }
 
     pub fn stderr(&self) -> String {
-        String::from_utf8_lossy(&fs::read(self.path("stderr")).unwrap()).into()
+        String::from_utf8_lossy_owned(fs::read(self.path("stderr")).unwrap())
     }
 
     /// The rest of the first line of either output that holds `text`.

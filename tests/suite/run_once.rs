@@ -1,17 +1,23 @@
 //! `--trigger=once`, where a group starts, how fast it reads, and `ferroflow reset`.
 
+use std::fs::File;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
-use ferroflow_tests::{Finished, Process, Record, eventually, ferroflow, now_millis};
+use ferroflow_tests::{Finished, Process, Record, binary, eventually, ferroflow, now_millis};
 
 use crate::support::{Stream, assert_mentions, sorted, texts};
 use crate::windows::{Table, batch_windows, events, payload, upsert};
 
 const COUNT: &str = "window-count --key-expression=payload.k --timestamp-expression=payload.t --window=10s --watermark=30s";
 
-/// Gives `ferroflow` the apps between the stream's two topics.
+/// The apps between the stream's two topics.
+fn definition(stream: &Stream<'_>, apps: &str) -> String {
+    format!("{} = :{} > {apps} > :{}", stream.name, stream.input, stream.output)
+}
+
 fn command(stream: &Stream<'_>, verb: &str, apps: &str, flags: &[&str], stdin: &str) -> Finished {
-    let text = format!("{} = :{} > {apps} > :{}", stream.name, stream.input, stream.output);
+    let text = definition(stream, apps);
     ferroflow(&[&[verb, &text, &stream.kafka.argument()], flags].concat(), stdin)
 }
 
@@ -201,6 +207,21 @@ fn a_reset_of_separate_apps_counts_nothing_twice() {
         &["has members"],
     );
     running.stop();
+
+    let unseen = Command::new(binary("ferroflow"))
+        .args([
+            "reset",
+            &definition(&stream, &apps),
+            &stream.kafka.argument(),
+            "--from=dedup",
+            "--yes",
+        ])
+        .stdout(File::create("/dev/full").unwrap())
+        .output();
+    assert_mentions(
+        &String::from_utf8_lossy_owned(unseen.unwrap().stderr),
+        &["nothing was changed"],
+    );
 
     let declined = command(&stream, "reset", &apps, &["--from", "dedup"], "no\n");
     let (rewind, skip) = (format!("{} to its start", stream.input), format!("{unique} to its end"));

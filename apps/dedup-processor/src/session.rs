@@ -3,6 +3,8 @@
 //! A session is one cell, with the record and the timer. Repeats are noted in a second, so that
 //! they do not rewrite the record, and are moved to the first when its timer fires.
 
+use core::fmt::NumBuffer;
+
 use ferroflow_app::wire::{self, Reader};
 use ferroflow_app::{
     Declarations, Error, HeadersBuf, JavaType, KeyState, Message, Millis, Origin, Output, Result,
@@ -119,7 +121,7 @@ impl Sessions {
         let message = Reader(record).message().ok_or_else(damaged)?;
         self.declarations.inherit(message.headers, &mut self.headers);
         for (name, number) in HEADERS.into_iter().zip([tally.count, tally.first, tally.last]) {
-            self.headers.push_bytes(name, itoa::Buffer::new().format(number).as_bytes());
+            self.headers.push_bytes(name, number.format_into(&mut NumBuffer::new()).as_bytes());
         }
         out.send(Message {
             headers: self.headers.as_headers(),

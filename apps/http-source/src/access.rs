@@ -94,19 +94,17 @@ fn listed<T: std::str::FromStr>(option: &str, items: &[String]) -> Result<Option
 }
 
 fn path_regex(pattern: &str) -> Result<Regex> {
-    let segment =
-        |segment: &str| match segment.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
-            _ if segment == "**" => "(/.*)?".into(),
-            Some(variable) => match variable.split_once(':') {
-                Some((_, regex)) => format!("/(?:{regex})"),
-                None if variable.starts_with('*') => "(/.*)?".into(),
-                None => "/[^/]+".into(),
-            },
-            None => format!(
-                "/{}",
-                regex::escape(segment).replace(r"\*", "[^/]*").replace(r"\?", "[^/]")
-            ),
-        };
+    let segment = |segment: &str| match segment.strip_circumfix('{', '}') {
+        _ if segment == "**" => "(/.*)?".into(),
+        Some(variable) => match variable.split_once(':') {
+            Some((_, regex)) => format!("/(?:{regex})"),
+            None if variable.starts_with('*') => "(/.*)?".into(),
+            None => "/[^/]+".into(),
+        },
+        None => {
+            format!("/{}", regex::escape(segment).replace(r"\*", "[^/]*").replace(r"\?", "[^/]"))
+        }
+    };
     let segments: String =
         pattern.strip_prefix('/').unwrap_or(pattern).split('/').map(segment).collect();
     Regex::new(&format!("^{segments}$")).map_err(|_| {

@@ -1,5 +1,7 @@
 //! Spring Integration's sequence headers, by which an aggregator puts the pieces together again.
 
+use core::fmt::NumBuffer;
+
 use ferroflow_app::{Declarations, Headers, HeadersBuf, JavaType};
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -47,12 +49,12 @@ impl Sequence {
         let mut quoted = [b'"'; 38];
         Uuid::new_v4().hyphenated().encode_lower(&mut quoted[1..37]);
         self.shared.push_bytes(CORRELATION, &quoted);
-        self.shared.push_bytes(SIZE, itoa::Buffer::new().format(size).as_bytes());
+        self.shared.push_bytes(SIZE, size.format_into(&mut NumBuffer::new()).as_bytes());
     }
 
     pub fn headers(&mut self, number: usize) -> Headers<'_> {
         self.numbered.set(self.shared.as_headers());
-        self.numbered.push_bytes(NUMBER, itoa::Buffer::new().format(number).as_bytes());
+        self.numbered.push_bytes(NUMBER, number.format_into(&mut NumBuffer::new()).as_bytes());
         self.numbered.as_headers()
     }
 }

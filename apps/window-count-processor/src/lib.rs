@@ -70,7 +70,9 @@ fn key<'a>(expression: Option<&'a Expression>, message: Message<'a>) -> Result<V
     };
     match expression.evaluate(message).map_err(|error| no_key(&error))? {
         Value::Null => Err(no_key(&"it is null")),
-        Value::Bytes(bytes) => Ok(Value::Text(String::from_utf8_lossy(&bytes).into_owned().into())),
+        Value::Bytes(bytes) => {
+            Ok(Value::Text(String::from_utf8_lossy_owned(bytes.into_owned()).into()))
+        }
         value => Ok(value),
     }
 }

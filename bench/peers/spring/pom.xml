@@ -20,6 +20,7 @@
       <dependency>
         <groupId>org.springframework.boot</groupId>
         <artifactId>spring-boot-dependencies</artifactId>
+        <!-- The stock functions are built for Spring Boot 3, and do not start on 4. -->
         <version>3.5.16</version>
         <type>pom</type>
         <scope>import</scope>

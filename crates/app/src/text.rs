@@ -39,7 +39,7 @@ pub fn push_printable(bytes: &[u8], out: &mut Vec<u8>) {
 pub fn excerpt(bytes: &[u8], limit: usize) -> String {
     let mut out = Vec::new();
     push_printable(&bytes[..bytes.len().min(limit)], &mut out);
-    String::from_utf8_lossy(&out).into_owned() + if bytes.len() > limit { "…" } else { "" }
+    String::from_utf8_lossy_owned(out) + if bytes.len() > limit { "…" } else { "" }
 }
 
 /// A quick test that passes nearly all text with nothing to escape.

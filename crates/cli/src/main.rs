@@ -77,7 +77,7 @@ fn completions(shell: clap_complete::Shell) -> String {
         command.mut_subcommand("apps", |apps| apps.mut_arg("name", |it| it.value_parser(names)));
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, "ferroflow", &mut script);
-    String::from_utf8_lossy(&script).into()
+    String::from_utf8_lossy_owned(script)
 }
 
 fn main() -> ExitCode {

@@ -23,9 +23,13 @@ pub fn run(arguments: Vec<String>) -> Result<ExitCode, String> {
     let definition = stream::define(&text, &Launch::of_process(properties))?;
     let reset = Plan::new(&definition).and_then(|plan| Reset::prepare(plan, &from));
     let reset = reset.map_err(|error| error.to_string())?;
-    print(&format!("This will:\n{reset}What the stream has already written stays.\n"));
+    let question = if is_confirmed { "" } else { "Go on? [yes/no]\n" };
+    let notice =
+        format!("This will:\n{reset}What the stream has already written stays.\n{question}");
+    if print(&notice) != ExitCode::SUCCESS {
+        return Err("nothing was changed, since standard output cannot be written".into());
+    }
     if !is_confirmed {
-        print("Go on? [yes/no]\n");
         let answer = std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
         if !["y", "yes"].contains(&&*answer.trim().to_lowercase()) {
             return Err("nothing was changed; answer yes, or give --yes".into());

@@ -221,7 +221,7 @@ fn name(definition: &Definition, is_checked: bool) -> Result<String, String> {
 /// The rule of the chart's schema, since Kubernetes objects are named after these.
 fn check_name(what: &str, name: &str, joiners: &str) -> Result<(), String> {
     let fits = is_kubernetes_name(&name.replace(|c| joiners.contains(c), "-"));
-    fits.then_some(()).ok_or_else(|| {
+    fits.ok_or_else(|| {
         format!("the {what} {name:?} cannot name a pod; use letters, digits and inner hyphens, beginning with a letter")
     })
 }

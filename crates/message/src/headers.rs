@@ -54,7 +54,7 @@ impl<'a> Headers<'a> {
     /// The value as text, whether or not the writer's Spring version quoted it.
     pub fn text(self, name: &str) -> Option<Cow<'a, str>> {
         let text = str::from_utf8(self.get(name)?).ok()?;
-        Some(match text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(match text.strip_circumfix('"', '"') {
             None => Cow::Borrowed(text),
             Some(inner) if !inner.contains('\\') => Cow::Borrowed(inner),
             Some(_) => serde_json::from_str(text).map_or(Cow::Borrowed(text), Cow::Owned),

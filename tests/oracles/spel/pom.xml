@@ -4,12 +4,17 @@
   <parent>
     <groupId>org.springframework.boot</groupId>
     <artifactId>spring-boot-starter-parent</artifactId>
+    <!-- The answers wanted are those of the stock apps, which are built for Spring Boot 3. -->
     <version>3.5.16</version>
     <relativePath/>
   </parent>
   <groupId>ferroflow</groupId>
   <artifactId>spel-oracle</artifactId>
   <version>0</version>
+
+  <properties>
+    <java.version>25</java.version>
+  </properties>
 
   <dependencies>
     <dependency>
@@ -37,7 +42,7 @@
       <plugin>
         <groupId>org.codehaus.mojo</groupId>
         <artifactId>exec-maven-plugin</artifactId>
-        <version>3.6.4</version>
+        <version>3.8.1</version>
         <configuration>
           <mainClass>Oracle</mainClass>
         </configuration>

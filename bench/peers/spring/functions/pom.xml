@@ -10,7 +10,7 @@
   <artifactId>functions</artifactId>
 
   <properties>
-    <functions.version>5.1.0</functions.version>
+    <functions.version>5.1.1</functions.version>
   </properties>
 
   <dependencies>

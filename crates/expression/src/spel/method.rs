@@ -61,7 +61,7 @@ impl Method {
                 Value::Bool(list.into_elements().iter().any(|element| element.equals(&wanted)))
             }
             (Self::NewString, Value::Bytes(bytes)) => {
-                Value::Text(String::from_utf8_lossy(&bytes).into_owned().into())
+                Value::Text(String::from_utf8_lossy_owned(bytes.into_owned()).into())
             }
             (Self::NewInteger, number @ Value::Number(_)) => int(integer(&number)?),
             (Self::Concat, Value::Text(text)) => concatenate(text, &self.text(first)?)?,

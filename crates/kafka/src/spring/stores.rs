@@ -27,7 +27,7 @@ pub fn convert(java: &mut Settings, native: &mut Settings) -> Result<()> {
     let mut pem = |name: &str, text: Result<Vec<u8>, ErrorStack>| {
         let text = text
             .map_err(|error| Error::Fatal(format!("cannot convert a store for {name}: {error}")))?;
-        native.insert(name.into(), String::from_utf8_lossy(&text).into());
+        native.insert(name.into(), String::from_utf8_lossy_owned(text));
         Ok::<_, Error>(())
     };
     let chain = |certificates: &[X509]| {

@@ -32,7 +32,7 @@ pub(super) fn layer(directory: &Path) -> Result<Layer, Error> {
 pub(super) fn walk(
     directory: &Path,
     max_depth: usize,
-) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
+) -> impl Iterator<Item = Result<DirEntry, walkdir::Error>> {
     let walk = WalkDir::new(directory).follow_links(true).min_depth(1).max_depth(max_depth);
     let is_visible = |entry: &DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b"..");
     walk.sort_by_file_name().into_iter().filter_entry(is_visible)

@@ -1,16 +1,15 @@
 package peers;
 
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.JsonToken;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.common.utils.Bytes;
 import org.apache.kafka.streams.StreamsBuilder;
 import org.apache.kafka.streams.kstream.Consumed;
 import org.apache.kafka.streams.kstream.KStream;
+import tools.jackson.core.JsonParser;
+import tools.jackson.core.JsonToken;
+import tools.jackson.core.ObjectReadContext;
+import tools.jackson.core.json.JsonFactory;
 
 /** The input of the Kafka Streams peers. */
 final class Articles {
@@ -26,16 +25,14 @@ final class Articles {
 
     /** Reads no further than the member. */
     private static Bytes text(String member, byte[] payload) {
-        try (JsonParser parser = JSON.createParser(payload)) {
+        try (JsonParser parser = JSON.createParser(ObjectReadContext.empty(), payload)) {
             parser.nextToken();
-            for (String name; (name = parser.nextFieldName()) != null; parser.skipChildren()) {
+            for (String name; (name = parser.nextName()) != null; parser.skipChildren()) {
                 if (parser.nextToken() == JsonToken.VALUE_STRING && name.equals(member)) {
-                    return Bytes.wrap(parser.getText().getBytes(StandardCharsets.UTF_8));
+                    return Bytes.wrap(parser.getString().getBytes(StandardCharsets.UTF_8));
                 }
             }
             return null;
-        } catch (IOException malformed) {
-            throw new UncheckedIOException(malformed);
         }
     }
 }
