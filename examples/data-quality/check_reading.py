@@ -9,6 +9,6 @@ threshold = float(os.environ["THRESHOLD"])
 print("Checking", reading.get("tagId"))
 try:
     value = float(reading["value"])
-except (KeyError, TypeError, ValueError):
+except KeyError, TypeError, ValueError:
     value = math.nan
 print("VALID" if math.isfinite(value) and value < threshold else "INVALID")

@@ -12,5 +12,5 @@ THRESHOLD = float(os.environ["THRESHOLD"])
 def validate(record: dict[str, Any]) -> bool:
     try:
         return -math.inf < float(record["value"]) < THRESHOLD
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return False
