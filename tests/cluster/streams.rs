@@ -156,3 +156,21 @@ fn a_stream_is_fused_only_once_its_topics_are_read() {
     eventually("the fused pod goes on", || namespace.logs("fusing").contains(": late"));
     assert!(!namespace.logs("fusing").contains(": early"));
 }
+
+#[test]
+fn scheduled_runs_end_and_share_their_state() {
+    let (namespace, kafka) = (Namespace::create("scheduled"), &BROKER.kafka);
+    let stream = "leap = :batches > splitter | dedup --key-expression=payload > :firsts";
+    kafka.create("batches", 1, &[]);
+    kafka.create("firsts", 1, &[]);
+    namespace.release(&[&values(&[stream, "--schedule=0 0 29 2 *", "--brokers", &BROKER.plain])]);
+    for (job, batch) in [("first", "[1,2,1]"), ("second", "[2,3]")] {
+        kafka.produce("batches", [Record::new(batch)]);
+        namespace.kubectl(&format!("create job {job} --from=cronjob/leap"));
+        namespace.kubectl(&format!("wait --for=condition=Complete --timeout=80s job/{job}"));
+    }
+    let firsts = kafka.read("firsts");
+    let mut numbers = Vec::from_iter(firsts.iter().map(Record::text));
+    numbers.sort();
+    assert_eq!(numbers, ["1", "2", "3"]);
+}
