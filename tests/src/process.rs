@@ -14,8 +14,7 @@ use crate::{PATIENCE, poll_for};
 /// A binary of this workspace, from the same build as the running one.
 pub fn binary(name: &str) -> PathBuf {
     let own = std::env::current_exe().unwrap();
-    let found =
-        own.ancestors().skip(1).take(2).map(|folder| folder.join(name)).find(|path| path.is_file());
+    let found = own.ancestors().skip(1).map(|folder| folder.join(name)).find(|path| path.is_file());
     found.unwrap_or_else(|| panic!("{name} is not built; run `cargo build --workspace` first"))
 }
 
