@@ -11,8 +11,8 @@
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka_2.13</artifactId>
-      <!-- 4.4.0 can drop transaction markers when it restarts, which hangs the chaos test. -->
-      <version>4.3.2</version>
+      <!-- 4.3.2 and 4.4.0 skip transaction markers at a restart, which hangs the chaos test. -->
+      <version>4.2.2</version>
     </dependency>
     <!-- Kafka would bring version 1, which finds no logger of version 2. -->
     <dependency>
