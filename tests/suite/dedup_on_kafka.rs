@@ -38,8 +38,9 @@ fn instances_and_added_partitions_share_one_state() {
     stream.produce(numbered(0..3000, 5));
     assert_each_once(&stream, 3000);
     assert!(second.metric(&["ferroflow_restored_records_total"]) > 500.0);
-    // It kept its own partition over each rebalance, and read none of that again.
-    assert!(first.metric(&["ferroflow_restored_records_total"]) < 50.0);
+    // It kept its partition over each rebalance. It may catch up on its half of the 1,000 new keys,
+    // but does not read its half of the first 2,000 again.
+    assert!(first.metric(&["ferroflow_restored_records_total"]) < 750.0);
 
     first.stop();
     stream.produce(numbered(0..4000, 5));

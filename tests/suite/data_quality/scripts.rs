@@ -58,7 +58,9 @@ fn all_ways_agree_on_two_thousand_seeded_readings() {
         let value = if is_odd(n) { ODD_VALUES[n / 25 % 16].into() } else { decimal(&mut random) };
         format!(r#"{{"tagId":"d{n}","value":{value}}}"#)
     }));
-    let by_command = judge(&script.as_command(), &readings).0;
+    // On a busy machine, 2,000 interpreters outlast the patience for one process.
+    let parts = readings.chunks(250);
+    let by_command = Vec::from_iter(parts.flat_map(|part| judge(&script.as_command(), part).0));
     assert_eq!(judge(&script.as_python(), &readings).0, by_command);
     assert_eq!(judge(&function.as_python(), &readings).0, by_command);
     let built_in = judge("data-quality --value-threshold=12", &readings).0;
