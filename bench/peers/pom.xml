@@ -30,9 +30,6 @@
             </goals>
             <configuration>
               <rules>
-                <requireJavaVersion>
-                  <version>${maven.compiler.release}</version>
-                </requireJavaVersion>
                 <requireMavenVersion>
                   <version>3.10</version>
                 </requireMavenVersion>

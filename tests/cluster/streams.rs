@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use ferroflow_tests::gdelt::{BATCH, DAY, Gdelt, Newsroom, Search, format_time};
 use ferroflow_tests::helm::{dsl_quoted, values};
-use ferroflow_tests::{Record, eventually, http, now_millis};
+use ferroflow_tests::{Record, eventually, http, now_millis, sorted, texts};
 use serde_json::json;
 
 use crate::broker::{BROKER, LOGIN, node_ip};
@@ -169,8 +169,5 @@ fn scheduled_runs_end_and_share_their_state() {
         namespace.kubectl(&format!("create job {job} --from=cronjob/leap"));
         namespace.kubectl(&format!("wait --for=condition=Complete --timeout=80s job/{job}"));
     }
-    let firsts = kafka.read("firsts");
-    let mut numbers = Vec::from_iter(firsts.iter().map(Record::text));
-    numbers.sort();
-    assert_eq!(numbers, ["1", "2", "3"]);
+    assert_eq!(sorted(texts(&kafka.read("firsts"))), ["1", "2", "3"]);
 }

@@ -32,6 +32,16 @@ pub fn now_millis() -> i64 {
     UNIX_EPOCH.elapsed().unwrap().as_millis() as i64
 }
 
+pub fn texts(records: &[Record]) -> Vec<&str> {
+    records.iter().map(Record::text).collect()
+}
+
+pub fn sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut items = Vec::from_iter(items);
+    items.sort();
+    items
+}
+
 /// Asks until there is an answer, for at most `limit`.
 pub fn poll_for<T>(limit: Duration, mut ask: impl FnMut() -> Option<T>) -> Option<T> {
     let began = Instant::now();

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::process::Command;
 
-use ferroflow_tests::{Process, Record, eventually, http, repository};
+use ferroflow_tests::{Process, Record, eventually, http, repository, sorted, texts};
 
-use crate::support::{Stream, logged, sorted, texts};
+use crate::support::{Stream, logged};
 
 const PARTITIONED: [&str; 2] = [
     "--spring.cloud.stream.bindings.output.producer.partitionKeyExpression=#jsonPath(payload,'$.id')",

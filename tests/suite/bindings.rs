@@ -1,8 +1,8 @@
 //! Spring's binding properties, on a real broker.
 
-use ferroflow_tests::{Process, Record, eventually, ferroflow, http};
+use ferroflow_tests::{Process, Record, eventually, ferroflow, http, sorted, texts};
 
-use crate::support::{Stream, assert_mentions, sorted, texts};
+use crate::support::{Stream, assert_mentions};
 
 const INPUT: &str = "--spring.cloud.stream.bindings.input.consumer";
 const KAFKA_INPUT: &str = "--spring.cloud.stream.kafka.bindings.input.consumer";

@@ -1,6 +1,6 @@
-use ferroflow_tests::{Process, Record, ferroflow};
+use ferroflow_tests::{Process, Record, ferroflow, texts};
 
-use crate::support::{Stream, assert_mentions, texts};
+use crate::support::{Stream, assert_mentions};
 
 #[test]
 fn a_bad_record_keeps_its_bytes_and_gets_springs_headers() {

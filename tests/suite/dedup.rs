@@ -2,6 +2,8 @@
 
 use std::io::Write;
 
+use ferroflow_tests::sorted;
+
 use crate::support::{assert_mentions, dead_letter, lines};
 
 /// Which of `keys` pass, as the values of a member `k`.
@@ -106,10 +108,7 @@ fn texts_fold_in_every_script_and_short_ones_always_pass() {
 fn the_end_of_the_input_closes_sessions_that_no_state_would_keep() {
     let stream = "dedup --key-expression=payload --emit=close --inactivity-gap=1h | log --expression=payload+headers.dedup_count";
     let logged = lines(stream, "a\nb\na\na");
-    assert_eq!(
-        crate::support::sorted(logged.iter().map(|line| line.rsplit(' ').next().unwrap())),
-        ["a3", "b1"]
-    );
+    assert_eq!(sorted(logged.iter().map(|line| line.rsplit(' ').next().unwrap())), ["a3", "b1"]);
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! Dedup's state, topics and group.
 
-use ferroflow_tests::{Process, Record, eventually, ferroflow};
+use ferroflow_tests::{Process, Record, eventually, ferroflow, sorted, texts};
 
-use crate::support::{Stream, assert_mentions, sorted, texts};
+use crate::support::{Stream, assert_mentions};
 
 const EVER: [&str; 2] = ["--key-expression=payload", "--inactivity-gap=never"];
 
@@ -35,12 +35,15 @@ fn instances_and_added_partitions_share_one_state() {
     let second = stream.start("dedup-processor", &options);
     second.wait_for_log("restored ");
     stream.kafka.grow(&stream.input, 5);
+    let added = format!("{}-4", stream.input);
+    eventually("the added partitions are read", || {
+        [&first, &second].iter().any(|instance| instance.stderr().contains(&added))
+    });
     stream.produce(numbered(0..3000, 5));
     assert_each_once(&stream, 3000);
     assert!(second.metric(&["ferroflow_restored_records_total"]) > 500.0);
-    // It kept its partition over each rebalance. It may catch up on its half of the 1,000 new keys,
-    // but does not read its half of the first 2,000 again.
-    assert!(first.metric(&["ferroflow_restored_records_total"]) < 750.0);
+    // It kept its partition over each rebalance, and nothing was written during one.
+    assert!(first.metric(&["ferroflow_restored_records_total"]) < 50.0);
 
     first.stop();
     stream.produce(numbered(0..4000, 5));

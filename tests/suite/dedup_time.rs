@@ -3,9 +3,9 @@
 use std::process::Command;
 use std::time::Duration;
 
-use ferroflow_tests::{Process, Record, eventually, now_millis, repository};
+use ferroflow_tests::{Process, Record, eventually, now_millis, repository, sorted, texts};
 
-use crate::support::{Stream, sorted, texts};
+use crate::support::Stream;
 
 /// Long ago, so that the clock cannot stand in for record time.
 const START: i64 = 1_500_000_000_000;

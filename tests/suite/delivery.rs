@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use ferroflow_tests::{Kafka, Process, Record, Signal, eventually, ferroflow, poll_for};
+use ferroflow_tests::{
+    Kafka, Process, Record, Signal, eventually, ferroflow, poll_for, sorted, texts,
+};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 
-use crate::support::{Stream, assert_mentions, sorted, texts};
+use crate::support::{Stream, assert_mentions};
 
 const QUICK_SESSION: &str =
     "--spring.cloud.stream.kafka.binder.consumer-properties.session.timeout.ms=2000";

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use ferroflow_tests::gdelt::{Gdelt, Newsroom};
-use ferroflow_tests::{Kafka, Process, Record, binary, ferroflow, repository};
+use ferroflow_tests::{Kafka, Process, Record, binary, ferroflow, repository, texts};
 use regex::Regex;
 
 use crate::data_flow::stand_in::StandIn;
 use crate::gdelt::batch_ago;
-use crate::support::{Stream, assert_mentions, texts};
+use crate::support::{Stream, assert_mentions};
 
 /// A command that holds one of these needs what is not here, or is a test command itself.
 const NOT_RUN: [&str; 7] = [

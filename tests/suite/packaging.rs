@@ -1,9 +1,7 @@
 use ferroflow::catalog::PACKAGED;
 use ferroflow_runtime::VERSION;
-use ferroflow_tests::repository;
+use ferroflow_tests::{repository, sorted};
 use yaml_rust2::YamlLoader;
-
-use crate::support::sorted;
 
 /// The images follow the folders, while `ferroflow values` and `register` follow the catalog.
 #[test]

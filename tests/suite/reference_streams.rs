@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use ferroflow_tests::gdelt::Gdelt;
-use ferroflow_tests::{Kafka, Process, Record, eventually, ferroflow, http, repository, unique};
+use ferroflow_tests::{
+    Kafka, Process, Record, eventually, ferroflow, http, repository, sorted, texts, unique,
+};
 
-use crate::support::{Stream, assert_mentions, logged, sorted, texts};
+use crate::support::{Stream, assert_mentions, logged};
 
 const NEWS: &str = r##"gdelt-article-feed-source --query='climate change' --trigger-delay=120 | splitter --expression="#jsonPath(payload,'$.*')" | gdelt-kstreams-dedup-filter --inactivity-gap=250 > :filtered-gdelt-articles"##;
 const SENSORS: &str = "http --port=8086 | splitter --expression=#jsonPath(payload,'$.tags') --outputType=application/json | data-quality --value-threshold=12 --outputType=application/json | log";

@@ -4,9 +4,11 @@ use std::fs::File;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use ferroflow_tests::{Finished, Process, Record, binary, eventually, ferroflow, now_millis};
+use ferroflow_tests::{
+    Finished, Process, Record, binary, eventually, ferroflow, now_millis, sorted, texts,
+};
 
-use crate::support::{Stream, assert_mentions, sorted, texts};
+use crate::support::{Stream, assert_mentions};
 use crate::windows::{Table, batch_windows, events, payload, upsert};
 
 const COUNT: &str = "window-count --key-expression=payload.k --timestamp-expression=payload.t --window=10s --watermark=30s";

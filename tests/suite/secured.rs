@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::process::Command;
 
-use ferroflow_tests::{Kafka, Process, binary, repository, unique};
+use ferroflow_tests::{Kafka, Process, binary, repository, texts, unique};
 
-use crate::support::{assert_mentions, texts};
+use crate::support::assert_mentions;
 
 const SECRET: &str = "hunter2-s3cret";
 const CONFIGURATION: &str = "spring.cloud.stream.kafka.binder.configuration";

@@ -10,10 +10,8 @@ use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ferroflow_tests::gdelt::{Gdelt, HOUR, Newsroom};
-use ferroflow_tests::{Kafka, Process, Record, ferroflow, repository};
+use ferroflow_tests::{Kafka, Process, Record, ferroflow, repository, sorted};
 use serde_json::{Value, json};
-
-use crate::support::sorted;
 
 const NEW_YEAR: i64 = 1_767_225_600_000;
 

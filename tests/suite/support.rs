@@ -23,16 +23,6 @@ pub fn assert_mentions(text: &str, parts: &[&str]) {
     parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
 }
 
-pub fn texts(records: &[Record]) -> Vec<&str> {
-    records.iter().map(Record::text).collect()
-}
-
-pub fn sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut items = Vec::from_iter(items);
-    items.sort();
-    items
-}
-
 /// The texts that `log` has written.
 pub fn logged(process: &Process) -> Vec<String> {
     process.stdout().lines().map(|line| line.split_once(" : ").unwrap().1.into()).collect()

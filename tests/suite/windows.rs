@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use ferroflow_tests::ferroflow;
+use ferroflow_tests::{ferroflow, sorted};
 use serde_json::Value;
 
-use crate::support::{assert_mentions, dead_letter, lines, sorted};
+use crate::support::{assert_mentions, dead_letter, lines};
 
 const BY_FIELDS: &str = "--key-expression=payload.k --timestamp-expression=payload.t";
 

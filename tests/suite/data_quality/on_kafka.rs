@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use ferroflow_tests::{Process, Record, eventually, python};
+use ferroflow_tests::{Process, Record, eventually, python, texts};
 
 use super::{QUICK_RETRIES, RuleFile};
-use crate::support::{Stream, assert_mentions, texts};
+use crate::support::{Stream, assert_mentions};
 
 const EXACTLY_ONCE: &str = "--delivery=exactly-once";
 

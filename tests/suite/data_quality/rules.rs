@@ -1,11 +1,11 @@
 //! The rules that need no script, and what becomes of a record.
 
-use ferroflow_tests::{Record, ferroflow};
+use ferroflow_tests::{Record, ferroflow, texts};
 use serde_json::{Value, json};
 
 use super::Verdict::*;
 use super::{RuleFile, assert_refused, judge};
-use crate::support::{Stream, assert_mentions, dead_letter, lines, texts};
+use crate::support::{Stream, assert_mentions, dead_letter, lines};
 use ferroflow_tests::gdelt::Gdelt;
 
 const GATE: &str = "data-quality --value-threshold=12";

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use ferroflow_tests::gdelt::{Article, BATCH, DAY, Gdelt, Newsroom};
-use ferroflow_tests::{Finished, Process, eventually, ferroflow};
+use ferroflow_tests::{Finished, Process, eventually, ferroflow, sorted};
 
 use super::{emitted, source, urls};
-use crate::support::{assert_mentions, sorted};
+use crate::support::assert_mentions;
 
 /// 2026-01-21.
 const START: i64 = 1_768_953_600_000;

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use ferroflow_tests::gdelt::{Gdelt, Newsroom, REFUSALS, Search, format_time};
 use ferroflow_tests::helm::dsl_quoted;
-use ferroflow_tests::{Process, binary, eventually, ferroflow};
+use ferroflow_tests::{Process, binary, eventually, ferroflow, sorted};
 
 use super::{batch_ago, emitted, source, urls};
-use crate::support::{assert_mentions, sorted};
+use crate::support::assert_mentions;
 
 #[test]
 fn refusals_are_retried_ever_more_slowly_and_counted() {

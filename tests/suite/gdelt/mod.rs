@@ -6,10 +6,8 @@ mod replay;
 mod simulation;
 
 use ferroflow_tests::gdelt::{Article, BATCH, Gdelt};
-use ferroflow_tests::now_millis;
+use ferroflow_tests::{now_millis, sorted};
 use serde_json::Value;
-
-use crate::support::sorted;
 
 /// The batch that is so many before the present one.
 pub fn batch_ago(count: i64) -> i64 {

@@ -1,10 +1,10 @@
 //! The cursor on a real broker: crashes, standing by and fencing.
 
 use ferroflow_tests::gdelt::{Article, BATCH, Gdelt, Newsroom, format_time};
-use ferroflow_tests::{Process, Record, Signal, eventually};
+use ferroflow_tests::{Process, Record, Signal, eventually, sorted};
 
 use super::{batch_ago, emitted, urls};
-use crate::support::{Stream, sorted};
+use crate::support::Stream;
 
 const POLLS: &str = "this instance polls";
 

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use ferroflow_app::{Header, HeadersBuf, Message};
 use ferroflow_kafka::{Cluster, KafkaOptions, Producer, Watch};
 use ferroflow_properties::{Launch, Properties};
-use ferroflow_tests::{Record, ferroflow, now_millis};
+use ferroflow_tests::{Record, ferroflow, now_millis, texts};
 
-use crate::support::{Stream, assert_mentions, texts};
+use crate::support::{Stream, assert_mentions};
 
 const DAY: i64 = 86_400_000;
 
