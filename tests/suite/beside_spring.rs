@@ -5,7 +5,7 @@ use std::process::Command;
 
 use ferroflow_tests::{Process, Record, eventually, http, repository, sorted, texts};
 
-use crate::support::{Stream, logged};
+use crate::support::{QUICK_REFRESH, Stream, logged};
 
 const PARTITIONED: [&str; 2] = [
     "--spring.cloud.stream.bindings.output.producer.partitionKeyExpression=#jsonPath(payload,'$.id')",
@@ -75,6 +75,28 @@ fn rust_spring_rust() {
     let before = rebalances();
     std::thread::sleep(std::time::Duration::from_secs(5));
     assert_eq!(rebalances(), before, "the group has settled");
+}
+
+#[test]
+fn partitions_added_to_other_apps_topics_are_read_though_the_leader_reads_none_of_them() {
+    let stream = Stream::new(1);
+    let (for_spring, for_rust) = (stream.topic("transform"), stream.topic("log"));
+    // The first member of a group stays its leader.
+    let leader = stream.deploy("log-sink", "leader", Some(&stream.input), None, &[QUICK_REFRESH]);
+    leader.wait_for_log("reading [");
+    stream.kafka.create(&for_spring, 1, &[]);
+    stream.kafka.create(&for_rust, 1, &[]);
+    let options = ["--spel.function.expression=payload"];
+    let _java = spring(&stream, "transform", &for_spring, &for_rust, &options);
+    let log = stream.deploy("log-sink", "log", Some(&for_rust), None, &[]);
+    stream.kafka.produce(&for_spring, [Record::new("old")]);
+    eventually("the group has formed", || logged(&log) == ["old"]);
+
+    for topic in [&for_spring, &for_rust] {
+        stream.kafka.grow(topic, 2);
+        stream.kafka.produce(topic, [Record::new(topic).on(1)]);
+        eventually("the new partition is read", || logged(&log).contains(topic));
+    }
 }
 
 #[test]

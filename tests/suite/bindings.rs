@@ -2,7 +2,7 @@
 
 use ferroflow_tests::{Process, Record, eventually, ferroflow, http, sorted, texts};
 
-use crate::support::{Stream, assert_mentions};
+use crate::support::{QUICK_REFRESH, Stream, assert_mentions};
 
 const INPUT: &str = "--spring.cloud.stream.bindings.input.consumer";
 const KAFKA_INPUT: &str = "--spring.cloud.stream.kafka.bindings.input.consumer";
@@ -38,7 +38,7 @@ fn a_pattern_finds_new_topics_and_never_the_apps_own() {
     let stream = Stream::new(1);
     let options = [
         &format!("{KAFKA_INPUT}.destinationIsPattern=true"),
-        &format!("{BINDER}.configuration.metadata.max.age.ms=300"),
+        QUICK_REFRESH,
         "--key-expression=payload",
     ];
     let _dedup = stream.deploy(

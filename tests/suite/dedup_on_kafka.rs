@@ -2,7 +2,7 @@
 
 use ferroflow_tests::{Process, Record, eventually, ferroflow, sorted, texts};
 
-use crate::support::{Stream, assert_mentions};
+use crate::support::{QUICK_REFRESH, Stream, assert_mentions};
 
 const EVER: [&str; 2] = ["--key-expression=payload", "--inactivity-gap=never"];
 
@@ -26,7 +26,7 @@ fn let_the_changelog_rest() {
 #[test]
 fn instances_and_added_partitions_share_one_state() {
     let stream = Stream::new(2);
-    let options = [&EVER[..], &["--spring.cloud.stream.kafka.binder.configuration.topic.metadata.refresh.interval.ms=500"]].concat();
+    let options = [&EVER[..], &[QUICK_REFRESH]].concat();
     let first = stream.start("dedup-processor", &options);
     stream.produce(numbered(0..2000, 2).chain(numbered(0..2000, 2)));
     assert_each_once(&stream, 2000);
@@ -39,6 +39,8 @@ fn instances_and_added_partitions_share_one_state() {
     eventually("the added partitions are read", || {
         [&first, &second].iter().any(|instance| instance.stderr().contains(&added))
     });
+    // More than one member may have asked for a rebalance.
+    std::thread::sleep(std::time::Duration::from_secs(4));
     stream.produce(numbered(0..3000, 5));
     assert_each_once(&stream, 3000);
     assert!(second.metric(&["ferroflow_restored_records_total"]) > 500.0);

@@ -23,6 +23,10 @@ pub fn assert_mentions(text: &str, parts: &[&str]) {
     parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
 }
 
+/// New topics and partitions are noticed in half a second, not in 30.
+pub const QUICK_REFRESH: &str =
+    "--spring.cloud.stream.kafka.binder.configuration.metadata.max.age.ms=500";
+
 /// The texts that `log` has written.
 pub fn logged(process: &Process) -> Vec<String> {
     process.stdout().lines().map(|line| line.split_once(" : ").unwrap().1.into()).collect()

@@ -7,13 +7,14 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 
 use crate::bootstrap::Reminder;
 use crate::complaints::Complaints;
+use crate::spring::number;
 use crate::{Binder, Error, Result};
 
 /// The longest that one request blocks, and so the longest between two signs of life.
 pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
 /// Asking for a topic that does not exist keeps the answer small.
 pub(crate) const PROBE_TOPIC: &str = "ferroflow-probe";
-const CALL_LIMIT: Duration = Duration::from_secs(10);
+pub(crate) const CALL_LIMIT: Duration = Duration::from_secs(10);
 pub(crate) const WARNING_INTERVAL: Duration = Duration::from_secs(10);
 
 /// The owner of a thread that waits for Kafka.
@@ -172,6 +173,12 @@ impl Cluster {
 
     pub(crate) fn probe(&self) -> &BaseConsumer<Complaints> {
         &self.shared.probe
+    }
+
+    /// How soon new topics and partitions are to be noticed.
+    pub(crate) fn refresh_interval(&self) -> Duration {
+        number(&self.binder().clients.consumer, "topic.metadata.refresh.interval.ms")
+            .map_or(Duration::MAX, Duration::from_millis)
     }
 
     pub(crate) fn consumer_config(&self) -> ClientConfig {

@@ -9,7 +9,6 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 
 use crate::cluster::REQUEST_TIMEOUT;
 use crate::complaints::Complaints;
-use crate::spring::number;
 use crate::{Cluster, Error, Result, Subscription};
 
 pub struct Subscribed {
@@ -22,9 +21,7 @@ pub struct Subscribed {
 
 impl Subscribed {
     pub fn new(cluster: &Cluster, wanted: Subscription, own_topics: Vec<String>) -> Self {
-        let interval =
-            number(&cluster.binder().clients.consumer, "topic.metadata.refresh.interval.ms");
-        let interval = Duration::from_millis(interval.unwrap_or(u64::MAX));
+        let interval = cluster.refresh_interval();
         Self { wanted, own_topics, topics: Vec::new(), interval, matched_at: None }
     }
 
@@ -51,6 +48,11 @@ impl Subscribed {
             return Ok(());
         }
         self.topics = topics;
+        self.subscribe(client)
+    }
+
+    /// A member joins its group again, and keeps its id.
+    pub fn subscribe(&self, client: &BaseConsumer<Complaints>) -> Result<()> {
         if self.topics.is_empty() {
             client.unsubscribe();
             return Ok(());

@@ -1,6 +1,7 @@
 //! Membership of a consumer group, and the offsets that go with it.
 
 mod claim;
+mod coverage;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use ferroflow_message::Batch;
 use rdkafka::consumer::{CommitMode, Consumer as _, ConsumerGroupMetadata};
 use rdkafka::{Offset, TopicPartitionList};
 
+use self::coverage::Coverage;
 use crate::limits::Limits;
 use crate::offsets::offset_list;
 use crate::reader::{Read, Reader};
@@ -67,6 +69,7 @@ pub struct Consumer {
     /// Since when the consumer has been waiting for an assignment.
     waiting_since: Option<Instant>,
     subscribed: Subscribed,
+    coverage: Coverage,
     start: Start,
     /// With `resetOffsets`, the lanes that have been committed since their reset.
     rewound: Option<BTreeSet<i64>>,
@@ -90,6 +93,7 @@ impl Consumer {
             cluster: cluster.clone(),
             reader: open_member(cluster, group)?,
             subscribed: Subscribed::new(cluster, binding.subscription.clone(), own_topics),
+            coverage: Coverage::new(cluster),
             group: group.into(),
             waiting_since: Some(Instant::now()),
             start: binding.start,
@@ -103,6 +107,11 @@ impl Consumer {
     }
 
     pub fn poll(&mut self, timeout: Duration, batch: &mut Batch) -> Result<Polled> {
+        if let Some(topic) = self.coverage.poll(&self.cluster, &self.group) {
+            tracing::info!("topic {topic} has new partitions; asking for a rebalance");
+            // Only the leader is heeded. Leaving would do for any member, but would move state.
+            self.subscribed.subscribe(&self.reader.native.client)?;
+        }
         self.subscribed.refresh(&self.cluster, &self.reader.native.client)?;
         if self.waiting_since.is_some_and(|since| since.elapsed() > JOIN_LIMIT) {
             self.join_anew()?;
