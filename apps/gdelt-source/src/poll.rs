@@ -73,7 +73,7 @@ impl Follower {
             Answer::Refusal(kind, reason) => {
                 let pause = self.back_off();
                 self.report.refusal(kind, &reason, pause);
-                return Ok(Then::GoOn(pause));
+                return Ok(Then::Retry(pause));
             }
             Answer::Rejection(words) => {
                 let stop = || Error::fatal(format!("GDELT rejects the query: {words}"));

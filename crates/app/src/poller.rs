@@ -32,7 +32,19 @@ pub struct Poll {
 pub enum Then {
     /// There is more to ask for, after this pause.
     GoOn(Duration),
+    /// The request failed, and is made again after this pause.
+    Retry(Duration),
     /// The source has caught up, and asks again after this pause.
     Rest(Duration),
     End,
+}
+
+impl Then {
+    /// How long until the next poll, if there is one.
+    pub fn pause(self) -> Option<Duration> {
+        match self {
+            Self::GoOn(pause) | Self::Retry(pause) | Self::Rest(pause) => Some(pause),
+            Self::End => None,
+        }
+    }
 }

@@ -8,6 +8,9 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::wall_clock;
 
+/// A single run that never ended would hide an outage from its scheduler.
+const MAX_FAILURES_OF_A_SINGLE_RUN: u32 = 20;
+
 /// The right to poll. It ends when the next one is granted, or none.
 #[derive(Clone)]
 pub struct Lease {
@@ -41,10 +44,11 @@ impl Driver {
     async fn poll(&mut self, lease: Option<Lease>, ready_at: &mut Instant) -> Result<()> {
         let Some(Lease { number, cursor: mut committed }) = lease else { return pending().await };
         self.poller.resume(committed.as_deref(), wall_clock())?;
+        let mut failures = 0;
         loop {
             sleep_until(*ready_at).await;
             let Poll { messages, cursor, then } = self.poller.poll(wall_clock()).await?;
-            if let Then::GoOn(pause) | Then::Rest(pause) = then {
+            if let Some(pause) = then.pause() {
                 *ready_at = Instant::now() + pause;
             }
             if !messages.is_empty() || committed.as_ref() != Some(&cursor) {
@@ -55,6 +59,12 @@ impl Driver {
                     Err(Refused::Closed) => return pending().await,
                     Err(unfit) => return Err(Error::fatal(unfit)),
                 }
+            }
+            failures = if let Then::Retry(_) = then { failures + 1 } else { 0 };
+            if self.is_once && failures == MAX_FAILURES_OF_A_SINGLE_RUN {
+                return Err(Error::fatal(format!(
+                    "gave up after {failures} failed requests in a row, whose causes are logged above"
+                )));
             }
             if then == Then::End || (self.is_once && matches!(then, Then::Rest(_))) {
                 return Ok(());

@@ -64,6 +64,22 @@ fn one_poll_catches_up_through_empty_replies_and_a_proxys_words() {
 }
 
 #[test]
+fn a_single_run_gives_up_on_an_outage_and_the_next_one_catches_up() {
+    let articles = Newsroom::new(1).batch(batch_ago(3), 20);
+    let (feed, state) = (Gdelt::serve(articles.clone()), tempfile::tempdir().unwrap());
+    feed.index().script.extend(std::iter::repeat_n((503, String::new()), 20 + 19));
+    let state = format!("--state-dir={}", state.path().display());
+    let run = || ferroflow(&["run", &source(&feed, ""), "--trigger=once", &state], "");
+
+    let first = run();
+    assert_eq!((first.code, feed.index().requests.len()), (Some(1), 20));
+    assert_mentions(&first.stderr, &["status 503", "gave up after 20 failed requests"]);
+    let second = run();
+    assert_eq!(second.code, Some(0), "{}", second.stderr);
+    assert_eq!(sorted(emitted(second.stdout.lines())), urls(&articles));
+}
+
+#[test]
 fn a_rejection_stops_the_source_with_the_servers_words() {
     let feed = Gdelt::serve(Vec::new());
     let finished = ferroflow(&["run", &source(&feed, "").replace("news", "the")], "");

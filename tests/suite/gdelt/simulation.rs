@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ferroflow_app::{Inlet, Meters, Poller, Running, Shape, Then};
+use ferroflow_app::{Inlet, Meters, Poller, Running, Shape};
 use ferroflow_properties::{Launch, Properties};
 use ferroflow_tests::gdelt::{Article, BATCH, DAY, Gdelt, MINUTE, Newsroom, format_time};
 use ferroflow_tests::http;
@@ -70,7 +70,7 @@ async fn follow(feed: &Gdelt, meters: &Meters) -> (Vec<String>, usize) {
             poll.messages.iter().map(|message| str::from_utf8(message.payload.unwrap()).unwrap());
         delivered.extend(emitted(arrays));
         cursor = Some(poll.cursor);
-        let (Then::GoOn(pause) | Then::Rest(pause)) = poll.then else { panic!("it has ended") };
+        let pause = poll.then.pause().expect("it has ended");
         assert!(pause.as_millis() > 5000);
         now += pause.as_millis() as i64 + random.i64(100..15_000);
     }
