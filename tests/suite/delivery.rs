@@ -7,7 +7,7 @@ use ferroflow_tests::{
 };
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 
-use crate::support::{Stream, assert_mentions};
+use crate::support::{QUICK_REFRESH, Stream, assert_mentions};
 
 const QUICK_SESSION: &str =
     "--spring.cloud.stream.kafka.binder.consumer-properties.session.timeout.ms=2000";
@@ -176,7 +176,7 @@ fn busy_apps_go_on_after_each_orderly_restart_of_the_only_broker() {
     }
     let _ring = [0, 1, 2, 3].map(|index| {
         let stream = format!(":{} > :{}", topics[index], topics[(index + 1) % 4]);
-        Process::start("ferroflow", &["run", &stream, &kafka.argument()])
+        Process::start("ferroflow", &["run", &stream, &kafka.argument(), QUICK_REFRESH])
     });
     let go_round = || {
         let before = kafka.end("a");

@@ -14,7 +14,7 @@ use crate::{Binder, Error, Result};
 pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
 /// Asking for a topic that does not exist keeps the answer small.
 pub(crate) const PROBE_TOPIC: &str = "ferroflow-probe";
-pub(crate) const CALL_LIMIT: Duration = Duration::from_secs(10);
+const CALL_LIMIT: Duration = Duration::from_secs(10);
 pub(crate) const WARNING_INTERVAL: Duration = Duration::from_secs(10);
 
 /// The owner of a thread that waits for Kafka.

@@ -134,6 +134,7 @@ impl Consumer {
             }
             Read::Assigned(partitions) => {
                 self.waiting_since = None;
+                self.coverage.note_rebalance();
                 self.membership = self.reader.native.membership().map(Arc::new);
                 let own = |(topic, partition): (String, i32)| {
                     let lane = self.subscribed.lane(&topic, partition);

@@ -2,8 +2,6 @@
 //! on a header name that is not UTF-8, drops the topic and offset of an end-of-partition event,
 //! and waits in steps of 100 ms to flush.
 
-mod group;
-
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
@@ -17,8 +15,6 @@ use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, ConsumerGroupMetadata};
 use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::producer::{Producer, ProducerContext, ThreadedProducer};
-
-pub use group::assigned_partitions;
 
 /// Holds a record's own timestamp, where its topic would not have kept one so old.
 pub const TIMESTAMP_HEADER: &str = "x-ferroflow-timestamp";
@@ -178,25 +174,20 @@ unsafe fn read_record<'a>(
 /// # Safety
 /// `event` is a live rebalance event.
 unsafe fn read_rebalance(event: *mut sys::rd_kafka_event_t) -> Event<'static> {
-    // SAFETY: the event owns the list.
+    // SAFETY: the event owns the list, which has `cnt` elements.
     unsafe {
         let list = sys::rd_kafka_event_topic_partition_list(event).as_ref();
         match (sys::rd_kafka_event_error(event), list) {
             (RawCode::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS, Some(list)) => {
-                Event::Assigned(read_partitions(list))
+                let elements = (0..list.cnt as usize).map(|index| &*list.elems.add(index));
+                Event::Assigned(
+                    elements
+                        .map(|element| (text(element.topic).into(), element.partition))
+                        .collect(),
+                )
             }
             _ => Event::Revoked,
         }
-    }
-}
-
-/// # Safety
-/// librdkafka made `list`.
-unsafe fn read_partitions(list: &sys::rd_kafka_topic_partition_list_t) -> Vec<(String, i32)> {
-    // SAFETY: the list has `cnt` elements, and owns their names.
-    unsafe {
-        let elements = (0..list.cnt as usize).map(|index| &*list.elems.add(index));
-        elements.map(|element| (text(element.topic).into(), element.partition)).collect()
     }
 }
 
