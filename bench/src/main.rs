@@ -9,6 +9,7 @@ mod scripts;
 mod state;
 mod steady;
 mod throughput;
+mod warm_up;
 mod workload;
 
 use std::process::ExitCode;
@@ -16,6 +17,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use ferroflow_tests::Kafka;
 use report::Report;
+use warm_up::Scale;
 
 #[derive(Parser)]
 struct Options {
@@ -37,27 +39,22 @@ fn main() -> ExitCode {
     let is_wanted =
         |name: &str| options.parts.is_empty() || options.parts.iter().any(|part| name == part);
     let (kafka, mut report) = (Kafka::private("bench", &[]), Report::default());
-    let records = if options.quick { 20_000 } else { 100_000 };
+    let scale = if options.quick { Scale::QUICK } else { Scale::FULL };
     let variations = if options.quick { Vec::new() } else { jobs::variations() };
     for mut job in [jobs::with_targets(), variations].concat() {
         job.rivals.retain(|_| !options.alone);
         if is_wanted(&job.name) {
-            throughput::compare(&kafka, &job, records, &mut report);
+            throughput::compare(&kafka, &job, scale, &mut report);
         }
     }
     if is_wanted("steady") {
-        steady::compare(
-            &kafka,
-            if options.quick { 1200 } else { 4000 },
-            options.alone,
-            &mut report,
-        );
+        steady::compare(&kafka, scale, options.alone, &mut report);
     }
     if is_wanted("jq") {
         piped::against_jq(200_000, &mut report);
     }
     if !options.quick && is_wanted("survey") {
-        piped::survey(2 * records, &mut report);
+        piped::survey(2 * scale.records, &mut report);
     }
     if !options.quick && is_wanted("python") {
         scripts::compare(&mut report);

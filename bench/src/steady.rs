@@ -1,8 +1,9 @@
 //! At 1,000 records a second: latency and memory. Also start-up time, and CPU when idle.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use ferroflow_tests::{Kafka, PATIENCE, poll_for};
+use ferroflow_tests::{Kafka, PATIENCE, Record, poll_for};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::{Message, Offset, TopicPartitionList};
 
@@ -11,11 +12,11 @@ use crate::jobs::{THRESHOLD, ours, spring, streams_dedup};
 use crate::output::{Due, Output};
 use crate::report::{Report, Sample, Target, megabytes};
 use crate::throughput::json_record;
+use crate::warm_up::{Scale, warm_up};
 use crate::workload::Workload;
 
 const WORKLOAD: Workload = Workload::USUAL;
-/// The first three warm up.
-const PERIODS: usize = 6;
+const TIMED_PERIODS: usize = 3;
 
 struct Measured {
     latency: f64,
@@ -24,19 +25,18 @@ struct Measured {
     idle_percent: f64,
 }
 
-/// `period` is in records, and so in milliseconds.
-pub fn compare(kafka: &Kafka, period: usize, is_alone: bool, report: &mut Report) {
+pub fn compare(kafka: &Kafka, scale: Scale, is_alone: bool, report: &mut Report) {
     let stateless =
         [ours("data-quality-processor", &[THRESHOLD]), spring("data-quality", &[THRESHOLD])];
     let exactly_once = [ours("dedup-processor", &[]), streams_dedup(&[])];
     for (job, output, contenders) in
         [("data-quality", Output::Judged, stateless), ("dedup", Output::OnePerUrl, exactly_once)]
     {
-        let own = measure(kafka, job, output, &contenders[0], period, report);
+        let own = measure(kafka, job, output, &contenders[0], scale, report);
         if is_alone {
             continue;
         }
-        let theirs = measure(kafka, job, output, &contenders[1], period, report);
+        let theirs = measure(kafka, job, output, &contenders[1], scale, report);
         let mut judge = |what: &str, ratio, target| {
             let what = format!("{job}: {what} of {} over ours", contenders[1].name);
             report.judge(&what, ratio, Target::AtLeast(target), "×");
@@ -55,7 +55,7 @@ fn measure(
     job: &str,
     output: Output,
     contender: &Contender,
-    period: usize,
+    scale: Scale,
     report: &mut Report,
 ) -> Measured {
     // Each start has a group of its own, so that none waits for the one before.
@@ -66,19 +66,35 @@ fn measure(
     starts.push(started.time_to_health);
     let start_up = Sample::from_iter(starts.iter().map(|time| time.as_secs_f64() * 1000.0));
 
-    let half = Duration::from_millis((PERIODS / 2 * period) as u64);
-    let (sent, arrived, busy_percent) = std::thread::scope(|scope| {
-        let arrived = scope.spawn(|| receive(&wiring, output, PERIODS * period));
-        let busy = scope.spawn(|| cpu_percent(&started, half, half));
-        (send(&wiring, PERIODS * period), arrived.join().unwrap(), busy.join().unwrap())
-    });
-    let latency = Sample::from_iter((3..PERIODS).map(|index| {
-        let own = arrived.iter().filter(|(n, _)| n / period == index);
-        Sample::from_iter(own.map(|(n, at)| (*at - sent[*n]).as_secs_f64() * 1000.0)).percentile(99)
-    }));
+    let (reader, Scale { period, records, .. }) = (open_output(&wiring), scale);
+    let mut sent = 0;
+    let mut next = |count: usize| {
+        sent += count;
+        sent - count..sent
+    };
+    let steadily = |articles| latencies(&wiring, &reader, output, articles);
+    // Before the backlogs, which would make a JVM touch its whole heap.
+    steadily(next(TIMED_PERIODS * period));
     let megabytes = megabytes(started.process.resident_memory());
+    warm_up(&started, scale, |_| {
+        let articles = next(records);
+        kafka.produce(&wiring.input, articles.clone().map(record));
+        receive(&reader, output, articles);
+    });
+    steadily(next(period));
 
-    let idle_percent = cpu_percent(&started, Duration::from_secs(2), half);
+    let (timed, span) =
+        (next(TIMED_PERIODS * period), Duration::from_millis((TIMED_PERIODS * period) as u64));
+    let (latencies, busy_percent) = std::thread::scope(|scope| {
+        let busy = scope.spawn(|| cpu_percent(&started, Duration::ZERO, span));
+        (steadily(timed), busy.join().unwrap())
+    });
+    let latency = Sample::from_iter((0..TIMED_PERIODS).map(|index| {
+        let own = latencies.iter().filter(|(place, _)| place / period == index);
+        Sample::from_iter(own.map(|(_, time)| time.as_secs_f64() * 1000.0)).percentile(99)
+    }));
+
+    let idle_percent = cpu_percent(&started, Duration::from_secs(2), span);
     report.row(
         "At 1,000 a second | Contender | 99th-percentile latency, ms | Resident MB | Healthy after, ms | CPU, % | Idle CPU, %",
         format!("{job} | {} | {latency} | {megabytes:.0} | {start_up} | {busy_percent:.1} | {idle_percent:.1}", contender.name),
@@ -94,33 +110,56 @@ fn cpu_percent(started: &Started, delay: Duration, span: Duration) -> f64 {
     100.0 * (started.cpu_time() - before).div_duration_f64(span)
 }
 
+/// Each result's place among `articles`, and how long it took.
+fn latencies(
+    wiring: &Wiring<'_>,
+    reader: &BaseConsumer,
+    output: Output,
+    articles: Range<usize>,
+) -> Vec<(usize, Duration)> {
+    let (sent, arrived) = std::thread::scope(|scope| {
+        let arrived = scope.spawn(|| receive(reader, output, articles.clone()));
+        (send(wiring, articles.clone()), arrived.join().unwrap())
+    });
+    let places = arrived.into_iter().map(|(n, at)| (n - articles.start, at));
+    places.map(|(place, at)| (place, at - sent[place])).collect()
+}
+
+fn record(n: usize) -> Record {
+    json_record(WORKLOAD.article(n)).on(n as i32 % WORKLOAD.partitions)
+}
+
 /// When each record was handed to the producer.
-fn send(wiring: &Wiring<'_>, records: usize) -> Vec<Instant> {
+fn send(wiring: &Wiring<'_>, articles: Range<usize>) -> Vec<Instant> {
     let (writer, began) = (wiring.kafka.writer(&[("linger.ms", "0")]), Instant::now());
-    let send = |n: usize| {
-        let record = json_record(WORKLOAD.article(n)).on(n as i32 % WORKLOAD.partitions);
-        std::thread::sleep(Duration::from_millis(n as u64).saturating_sub(began.elapsed()));
+    let send = |(millis, record)| {
+        std::thread::sleep(Duration::from_millis(millis).saturating_sub(began.elapsed()));
         let at = Instant::now();
         writer.send(&wiring.input, &record);
         at
     };
-    let sent = (0..records).map(send).collect();
+    let sent = (0..).zip(articles.map(record)).map(send).collect();
     writer.flush();
     sent
 }
 
-/// Each result's article, and when a `read_committed` consumer got it.
-fn receive(wiring: &Wiring<'_>, output: Output, records: usize) -> Vec<(usize, Instant)> {
+/// It reads committed records only.
+fn open_output(wiring: &Wiring<'_>) -> BaseConsumer {
     let mut config = wiring.kafka.config();
-    let consumer: BaseConsumer =
+    let reader: BaseConsumer =
         config.set("group.id", "latency").set("fetch.wait.max.ms", "10").create().unwrap();
     let mut partitions = TopicPartitionList::new();
     partitions.add_partition_range(&wiring.output, 0, WORKLOAD.partitions - 1);
     partitions.set_all_offsets(Offset::Beginning).unwrap();
-    consumer.assign(&partitions).unwrap();
-    let (mut due, mut arrived) = (Due::new(output, WORKLOAD, 0..records, |_| 0), Vec::new());
+    reader.assign(&partitions).unwrap();
+    reader
+}
+
+/// Each result's article, and when it arrived.
+fn receive(reader: &BaseConsumer, output: Output, articles: Range<usize>) -> Vec<(usize, Instant)> {
+    let (mut due, mut arrived) = (Due::new(output, WORKLOAD, articles, |_| 0), Vec::new());
     while due.len() > 0 {
-        let record = poll_for(PATIENCE, || consumer.poll(Duration::from_secs(1)));
+        let record = poll_for(PATIENCE, || reader.poll(Duration::from_secs(1)));
         let (record, at) = (record.expect("results were lost").unwrap(), Instant::now());
         arrived.push((due.strike(record.payload_view().unwrap().unwrap(), true), at));
     }

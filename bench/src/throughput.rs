@@ -10,10 +10,10 @@ use crate::contender::{Contender, Program, Started, Wiring};
 use crate::jobs::{Input, Job};
 use crate::output::{Due, Output};
 use crate::report::{Report, Sample, Target, megabytes};
+use crate::warm_up::{Scale, warm_up};
 
 const HOUR: i64 = 3_600_000;
-const WARM_UPS: usize = 2;
-const ROUNDS: usize = WARM_UPS + 3;
+const TIMED_ROUNDS: usize = 3;
 const HTTP_CLIENTS: usize = 64;
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(40);
 /// A contender that has neither worked nor emitted for this long is done.
@@ -21,14 +21,13 @@ const SETTLED: Duration = Duration::from_millis(500);
 const HEADING: &str =
     "Job | Contender | Thousand records per CPU-second | Thousand per second | Peak MB";
 
-pub fn compare(kafka: &Kafka, job: &Job, records: usize, report: &mut Report) {
+pub fn compare(kafka: &Kafka, job: &Job, scale: Scale, report: &mut Report) {
     let contenders = job.ours.iter().chain(job.rivals.iter().map(|(rival, _)| rival));
-    let mut trials =
-        Vec::from_iter(contenders.map(|it| Trial::start(kafka, job, it, records / job.divisor)));
+    let mut trials = Vec::from_iter(contenders.map(|it| Trial::start(kafka, job, it, scale)));
     // In turns, so that a machine whose speed drifts slows all of them alike.
-    for round in 0..ROUNDS {
+    for _ in 0..TIMED_ROUNDS {
         for trial in &mut trials {
-            trial.spent.push(trial.round(round));
+            trial.spent.push(trial.round(trial.rounds()));
         }
     }
     let scores = Vec::from_iter(trials.into_iter().map(|trial| trial.finish(report)));
@@ -78,15 +77,32 @@ struct Trial<'a> {
     epoch: i64,
     /// In each round.
     records: usize,
-    /// The CPU time and the wall time of each round so far.
+    warm_ups: usize,
+    /// The CPU time and the wall time of each round since the warm-up.
     spent: Vec<(Duration, Duration)>,
 }
 
 impl<'a> Trial<'a> {
-    fn start(kafka: &'a Kafka, job: &'a Job, contender: &'a Contender, records: usize) -> Self {
+    fn start(kafka: &'a Kafka, job: &'a Job, contender: &'a Contender, scale: Scale) -> Self {
         let wiring = Wiring::new(kafka, job.workload.partitions);
         let (started, epoch) = (wiring.start(contender), (now_millis() / HOUR - 30 * 24) * HOUR);
-        Self { job, contender, started, wiring, epoch, records, spent: Vec::new() }
+        let records = scale.records / job.divisor;
+        let cold = Self {
+            job,
+            contender,
+            started,
+            wiring,
+            epoch,
+            records,
+            warm_ups: 0,
+            spent: Vec::new(),
+        };
+        let warm_ups = warm_up(&cold.started, scale, |round| _ = cold.round(round));
+        Self { warm_ups, ..cold }
+    }
+
+    fn rounds(&self) -> usize {
+        self.warm_ups + self.spent.len()
     }
 
     fn finish(self, report: &mut Report) -> Score {
@@ -95,7 +111,7 @@ impl<'a> Trial<'a> {
 
         let thousands_per = |time: fn(&(Duration, Duration)) -> Duration| -> Sample {
             let speed = |round| self.records as f64 / time(round).as_secs_f64() / 1000.0;
-            self.spent[WARM_UPS..].iter().map(speed).collect()
+            self.spent.iter().map(speed).collect()
         };
         let (per_cpu, per_wall) = (thousands_per(|round| round.0), thousands_per(|round| round.1));
         let (job, contender) = (&self.job.name, self.contender.name);
@@ -184,7 +200,7 @@ impl<'a> Trial<'a> {
     fn check(&self) {
         // The floor does not do the job, so it only has to move each record.
         let (mut due, is_exact) =
-            (self.due(0..ROUNDS), !matches!(self.contender.program, Program::Floor));
+            (self.due(0..self.rounds()), !matches!(self.contender.program, Program::Floor));
         if self.job.output == Output::Logged {
             let log = std::fs::File::open(self.started.process.path("stdout")).unwrap();
             for line in std::io::BufReader::new(log).lines().map(Result::unwrap) {

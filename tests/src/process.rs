@@ -180,6 +180,17 @@ impl Process {
         nix::time::clock_getcpuclockid(pid).and_then(|clock| clock.now()).unwrap().into()
     }
 
+    /// Of the live threads whose names hold `part`.
+    pub fn cpu_time_of(&self, part: &str) -> Duration {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.child.id())).unwrap();
+        let nanos = threads.flatten().filter_map(|thread| {
+            let read = |file| fs::read_to_string(thread.path().join(file)).ok();
+            read("comm").filter(|name| name.contains(part))?;
+            read("schedstat")?.split(' ').next()?.parse::<u64>().ok()
+        });
+        Duration::from_nanos(nanos.sum())
+    }
+
     /// The most memory that was ever resident, in bytes.
     pub fn peak_memory(&self) -> u64 {
         self.memory("VmHWM:")
