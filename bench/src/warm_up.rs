@@ -1,4 +1,4 @@
-//! A JVM is timed only once it has done compiling. On two cores that takes most of a million records.
+//! A JVM is timed only once it has done compiling. That can take over a million records.
 
 use std::time::Duration;
 
