@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use ferroflow_tests::{Kafka, PATIENCE, Record, poll_for};
+use ferroflow_tests::{Kafka, PATIENCE, Record, Writer, poll_for};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::{Message, Offset, TopicPartitionList};
 
@@ -72,7 +72,9 @@ fn measure(
         sent += count;
         sent - count..sent
     };
-    let steadily = |articles| latencies(&wiring, &reader, output, articles);
+    // One for all periods, since a new producer waits half a second for its id.
+    let writer = kafka.writer(&[("linger.ms", "0")]);
+    let steadily = |articles| latencies(&writer, &wiring.input, &reader, output, articles);
     // Before the backlogs, which would make a JVM touch its whole heap.
     steadily(next(TIMED_PERIODS * period));
     let megabytes = megabytes(started.process.resident_memory());
@@ -112,14 +114,15 @@ fn cpu_percent(started: &Started, delay: Duration, span: Duration) -> f64 {
 
 /// Each result's place among `articles`, and how long it took.
 fn latencies(
-    wiring: &Wiring<'_>,
+    writer: &Writer,
+    input: &str,
     reader: &BaseConsumer,
     output: Output,
     articles: Range<usize>,
 ) -> Vec<(usize, Duration)> {
     let (sent, arrived) = std::thread::scope(|scope| {
         let arrived = scope.spawn(|| receive(reader, output, articles.clone()));
-        (send(wiring, articles.clone()), arrived.join().unwrap())
+        (send(writer, input, articles.clone()), arrived.join().unwrap())
     });
     let places = arrived.into_iter().map(|(n, at)| (n - articles.start, at));
     places.map(|(place, at)| (place, at - sent[place])).collect()
@@ -130,12 +133,12 @@ fn record(n: usize) -> Record {
 }
 
 /// When each record was handed to the producer.
-fn send(wiring: &Wiring<'_>, articles: Range<usize>) -> Vec<Instant> {
-    let (writer, began) = (wiring.kafka.writer(&[("linger.ms", "0")]), Instant::now());
+fn send(writer: &Writer, input: &str, articles: Range<usize>) -> Vec<Instant> {
+    let began = Instant::now();
     let send = |(millis, record)| {
         std::thread::sleep(Duration::from_millis(millis).saturating_sub(began.elapsed()));
         let at = Instant::now();
-        writer.send(&wiring.input, &record);
+        writer.send(input, &record);
         at
     };
     let sent = (0..).zip(articles.map(record)).map(send).collect();
