@@ -31,13 +31,18 @@ const TRACING: [&str; 6] =
 
 pub(crate) fn payload(message: Message<'_>) -> Value<'_> {
     let Some(bytes) = message.payload else { return Value::Null };
-    let textual = message.headers.text(CONTENT_TYPE).is_none_or(|content_type| {
-        ["json", "text", "x-spring-tuple"].iter().any(|word| content_type.contains(word))
-    });
-    match textual.then(|| json::utf8(bytes)) {
+    match is_textual(message.headers).then(|| json::utf8(bytes)) {
         Some(Ok(text)) => Value::Text(text.into()),
         _ => Value::Bytes(bytes.into()),
     }
+}
+
+fn is_textual(headers: Headers<'_>) -> bool {
+    // Nearly every record has this one, and searching it would show in a profile.
+    headers.get(CONTENT_TYPE) == Some(br#""application/json""#)
+        || headers.text(CONTENT_TYPE).is_none_or(|content_type| {
+            ["json", "text", "x-spring-tuple"].iter().any(|word| content_type.contains(word))
+        })
 }
 
 pub(crate) fn get<'a>(message: Message<'a>, name: &str) -> Option<Value<'a>> {
