@@ -185,7 +185,7 @@ fn busy_apps_go_on_after_each_orderly_restart_of_the_only_broker() {
             poll_for(Duration::from_secs(60), || (kafka.end("a") > before + 100).then_some(()));
         assert!(moved.is_some(), "the records have stopped");
     };
-    for _ in 0..3 {
+    for _ in 0..8 {
         go_round();
         kafka.control(&["restart"]);
     }

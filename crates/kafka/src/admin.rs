@@ -1,5 +1,6 @@
 //! Creating and inspecting topics.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use ferroflow_message::Millis;
@@ -27,7 +28,7 @@ const SMALL_SEGMENTS: [(&str, &str); 2] =
 /// Changes the cluster. It has threads of its own, so it is kept no longer than it is needed.
 pub struct Admin {
     cluster: Cluster,
-    client: Detached<AdminClient<Complaints>>,
+    client: Detached<Arc<AdminClient<Complaints>>>,
     options: AdminOptions,
 }
 
@@ -39,12 +40,13 @@ impl Cluster {
     pub fn admin(&self) -> Result<Admin> {
         let mut config = self.binder().clients.admin.clone();
         config.set("allow.auto.create.topics", "false");
-        let client = config.create_with_context(self.complaints());
+        let client = config.create_with_context(self.complaints()).map(Arc::<AdminClient<_>>::new);
         let client = client.map_err(|error| Error::of("set up the Kafka client", &error))?;
+        let enrolment = self.roster().enrol(client.clone(), |it| it.inner());
         let options = AdminOptions::new()
             .request_timeout(Some(Duration::from_secs(6)))
             .operation_timeout(Some(Duration::from_secs(5)));
-        Ok(Admin { cluster: self.clone(), client: Detached::new(client), options })
+        Ok(Admin { cluster: self.clone(), client: Detached::new(client, enrolment), options })
     }
 
     /// `None` if there is no such topic.

@@ -1,11 +1,11 @@
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
 use rdkafka::ClientConfig;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 
-use crate::bootstrap::Reminder;
+use crate::bootstrap::{Enrolment, Roster};
 use crate::complaints::Complaints;
 use crate::spring::number;
 use crate::{Binder, Error, Result};
@@ -27,15 +27,12 @@ struct Shared {
     binder: Binder,
     complaints: Complaints,
     /// Asks for metadata and offsets. It reads uncommitted, to see true high watermarks.
-    probe: BaseConsumer<Complaints>,
+    probe: Arc<BaseConsumer<Complaints>>,
+    _probe_enrolment: Enrolment,
+    roster: Roster,
     is_reachable: AtomicBool,
-    outage: Mutex<Option<Outage>>,
-    past_outages: AtomicU64,
-}
-
-struct Outage {
-    warned_at: Option<Instant>,
-    reminder: Reminder,
+    /// During an outage, when it was last logged.
+    warned_at: Mutex<Option<Instant>>,
 }
 
 /// One thread's handle on the Kafka cluster.
@@ -52,17 +49,20 @@ impl Cluster {
         openssl::init();
         let complaints = Complaints::default();
         let mut config = binder.clients.admin.clone();
-        let probe = config
+        let probe: Arc<BaseConsumer<_>> = config
             .set("isolation.level", "read_uncommitted")
             .create_with_context(complaints.clone())
+            .map(Arc::new)
             .map_err(|error| Error::of("set up the Kafka client", &error))?;
+        let roster = Roster::start(&binder.brokers);
         let shared = Shared {
             binder,
             complaints,
+            _probe_enrolment: roster.enrol(probe.clone(), |probe| probe.client()),
             probe,
+            roster,
             is_reachable: false.into(),
-            outage: None.into(),
-            past_outages: 0.into(),
+            warned_at: None.into(),
         };
         Ok(Self { shared: Arc::new(shared), watch })
     }
@@ -86,26 +86,19 @@ impl Cluster {
         self.shared.is_reachable.store(answered, Ordering::Relaxed);
 
         let brokers = &self.binder().brokers;
-        let mut outage = self.shared.outage.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut warned_at = self.shared.warned_at.lock().unwrap_or_else(PoisonError::into_inner);
         if answered {
-            if outage.take().is_some() {
-                self.shared.past_outages.fetch_add(1, Ordering::Relaxed);
+            if warned_at.take().is_some() {
                 tracing::info!("Kafka at {brokers} answers");
             }
             return true;
         }
-        let outage = outage.get_or_insert(Outage { warned_at: None, reminder: Reminder::new() });
-        outage.reminder.tick(self, self.probe().client());
-        if outage.warned_at.is_none_or(|at| at.elapsed() >= WARNING_INTERVAL) {
-            outage.warned_at = Some(Instant::now());
+        if warned_at.is_none_or(|at| at.elapsed() >= WARNING_INTERVAL) {
+            *warned_at = Some(Instant::now());
             let complaint = self.shared.complaints.last();
             tracing::warn!("waiting for Kafka at {brokers}, which does not answer: {complaint}");
         }
         false
-    }
-
-    pub(crate) fn past_outages(&self) -> u64 {
-        self.shared.past_outages.load(Ordering::Relaxed)
     }
 
     /// Waits for a broker that is away, but not for one that refuses this client.
@@ -165,6 +158,10 @@ impl Cluster {
 
     pub(crate) fn binder(&self) -> &Binder {
         &self.shared.binder
+    }
+
+    pub(crate) fn roster(&self) -> &Roster {
+        &self.shared.roster
     }
 
     pub(crate) fn complaints(&self) -> Complaints {

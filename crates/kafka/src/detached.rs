@@ -1,12 +1,15 @@
 use std::ops::{Deref, DerefMut};
 
-/// A client that is dropped on a thread of its own. Closing one takes a tenth of a second at
-/// best, and has no time limit when a broker has just come or gone.
-pub struct Detached<T: Send + 'static>(Option<T>);
+use crate::bootstrap::Enrolment;
+
+/// A client and its place on the roster, which are dropped on a thread of their own. Closing a
+/// client takes a tenth of a second at best, and has no time limit when a broker has just come or
+/// gone.
+pub struct Detached<T: Send + 'static>(Option<(T, Enrolment)>);
 
 impl<T: Send> Detached<T> {
-    pub fn new(client: T) -> Self {
-        Self(Some(client))
+    pub fn new(client: T, enrolment: Enrolment) -> Self {
+        Self(Some((client, enrolment)))
     }
 }
 
@@ -14,13 +17,13 @@ impl<T: Send> Deref for Detached<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        self.0.as_ref().expect("only `drop` takes the client")
+        &self.0.as_ref().expect("only `drop` takes the client").0
     }
 }
 
 impl<T: Send> DerefMut for Detached<T> {
     fn deref_mut(&mut self) -> &mut T {
-        self.0.as_mut().expect("only `drop` takes the client")
+        &mut self.0.as_mut().expect("only `drop` takes the client").0
     }
 }
 

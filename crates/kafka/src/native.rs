@@ -326,6 +326,17 @@ pub fn partition_of(key: &[u8], partitions: usize) -> usize {
     }
 }
 
+/// Whether the client has kept any broker that the cluster has told it of.
+pub fn knows_brokers<C: ClientContext>(client: &Client<C>) -> bool {
+    let mut count = 0;
+    // SAFETY: the client is alive, and the list is ours to free.
+    unsafe {
+        let ids = sys::rd_kafka_brokers_learned_ids(client.native_ptr(), &mut count);
+        sys::rd_kafka_mem_free(client.native_ptr(), ids.cast());
+    }
+    count > 0
+}
+
 pub fn add_brokers<C: ClientContext>(client: &Client<C>, brokers: &str) {
     let Ok(brokers) = CString::new(brokers) else { return };
     // SAFETY: the client is alive, and copies the list.

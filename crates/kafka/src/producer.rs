@@ -8,7 +8,6 @@ use rdkafka::message::DeliveryResult;
 use rdkafka::producer::{Producer as _, ProducerContext, PurgeConfig};
 use rdkafka::{ClientContext, Message as _};
 
-use crate::bootstrap::Reminder;
 use crate::cluster::{REQUEST_TIMEOUT, WARNING_INTERVAL};
 use crate::complaints::Complaints;
 use crate::detached::Detached;
@@ -56,7 +55,6 @@ impl ProducerContext for Context {
 }
 
 struct Wait {
-    reminder: Reminder,
     warned_at: Instant,
     stopping_since: Option<Instant>,
 }
@@ -111,9 +109,11 @@ impl Producer {
         let client = config
             .create_with_context(context)
             .map_err(|error| Error::of("set up the Kafka producer", &error))?;
+        let native = NativeProducer::new(client);
+        let enrolment = cluster.roster().enrol(native.client.clone(), |it| it.client());
         let producer = Self {
             cluster: cluster.clone(),
-            native: Detached::new(NativeProducer::new(client)),
+            native: Detached::new(native, enrolment),
             topics: topics.into(),
             window: Window::new(linger, batch_size),
             postponed: None,
@@ -132,9 +132,7 @@ impl Producer {
                 "exactly-once delivery needs Kafka transactions, and the cluster cannot give them: {reason}. Mend that, or set --delivery=at-least-once"
             ))
         };
-        let mut reminder = Reminder::new();
         self.cluster.persist(|| {
-            reminder.tick(&self.cluster, self.native.client.client());
             let Err(error) = self.native.client.init_transactions(REQUEST_TIMEOUT) else {
                 return Ok(());
             };
@@ -288,11 +286,8 @@ impl Producer {
     }
 
     fn keep_waiting(&self, wait: &mut Option<Wait>) -> Result<()> {
-        let Wait { reminder, warned_at, stopping_since } = wait.get_or_insert_with(|| Wait {
-            reminder: Reminder::new(),
-            warned_at: Instant::now(),
-            stopping_since: None,
-        });
+        let Wait { warned_at, stopping_since } =
+            wait.get_or_insert_with(|| Wait { warned_at: Instant::now(), stopping_since: None });
         // librdkafka tries again in silence. A cluster that is away is reported elsewhere.
         if warned_at.elapsed() >= WARNING_INTERVAL && self.cluster.is_reachable() {
             *warned_at = Instant::now();
@@ -301,7 +296,6 @@ impl Producer {
                 "Kafka has yet to take what was written to [{topics}]. Has a partition no leader, or too few replicas in sync?"
             );
         }
-        reminder.tick(&self.cluster, self.native.client.client());
         if self.cluster.is_stopping()
             && stopping_since.get_or_insert_with(Instant::now).elapsed() > DRAIN_LIMIT
         {

@@ -7,7 +7,6 @@ use rdkafka::ClientConfig;
 use rdkafka::consumer::Consumer;
 use rdkafka::error::RDKafkaErrorCode as Code;
 
-use crate::bootstrap::remind;
 use crate::complaints::Complaints;
 use crate::detached::Detached;
 use crate::native::{Event, NativeConsumer};
@@ -31,7 +30,6 @@ pub(crate) enum Read {
 pub(crate) struct Reader {
     pub native: Detached<NativeConsumer<Complaints>>,
     cluster: Cluster,
-    past_outages: u64,
     /// The most records that a batch gets.
     pub batch_limit: usize,
     /// The event that ended the last batch. If it is a record, `ahead` holds it.
@@ -45,10 +43,10 @@ impl Reader {
         let client = client.map_err(|error| Error::of("set up the Kafka consumer", &error))?;
         let native =
             NativeConsumer::new(client).ok_or(Error::Fatal("a consumer needs a group".into()))?;
+        let enrolment = cluster.roster().enrol(native.client.clone(), |it| it.client());
         Ok(Self {
-            native: Detached::new(native),
+            native: Detached::new(native, enrolment),
             cluster: cluster.clone(),
-            past_outages: cluster.past_outages(),
             batch_limit: usize::MAX,
             deferred: None,
             ahead: Batch::default(),
@@ -62,10 +60,6 @@ impl Reader {
 
     /// Waits up to `timeout` for an event, and then takes only the records that are at hand.
     pub fn read(&mut self, timeout: Duration, batch: &mut Batch) -> Result<Read> {
-        if self.past_outages != self.cluster.past_outages() {
-            self.past_outages = self.cluster.past_outages();
-            remind(&self.cluster, self.native.client.client());
-        }
         batch.clear();
         let mut last = None;
         match self.deferred.take() {
