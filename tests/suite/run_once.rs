@@ -63,7 +63,8 @@ fn five_runs_over_a_growing_topic_give_the_table_of_one_that_never_stops() {
         expected.retain(|(_, _, end), _| mode == "update" || *end <= watermark);
         eventually("the continuous run has caught up", || table(&continuous).0 == expected);
         let (table, replaced) = table(&piecewise);
-        assert!(table == expected && (mode == "update" || replaced == 0), "{mode}");
+        assert!(table == expected, "{mode}: {} rows for {}", table.len(), expected.len());
+        assert!(mode == "update" || replaced == 0, "{replaced} rows were sent again");
         assert_eq!(running.metric(&["outcome=\"dead_lettered\""]), 0.0);
         let result = &piecewise.kafka.read(&piecewise.output)[0];
         let key = str::from_utf8(result.key.as_ref().unwrap()).unwrap();

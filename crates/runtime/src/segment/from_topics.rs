@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use ferroflow_app::Batch;
+use ferroflow_app::{Batch, Millis};
 use ferroflow_kafka::{Consumer, Polled, Producer};
 use ferroflow_state::Activity;
 
@@ -58,7 +58,6 @@ impl TopicLoop {
             phase: Phase::Unassigned,
             batch: Batch::default(),
             is_busy: false,
-
             claiming_since: Instant::now(),
         }
     }
@@ -114,7 +113,9 @@ impl TopicLoop {
         }
         match self.phase {
             _ if is_paused => {}
-            Phase::Unassigned if self.consumer.matches_nothing() => return Ok(!self.is_drained()?),
+            Phase::Unassigned if self.consumer.matches_nothing() => {
+                return Ok(self.drained_at()?.is_none());
+            }
             Phase::Unassigned => {}
             Phase::Claiming => self.claim()?,
             Phase::Restoring => self.restore()?,
@@ -127,6 +128,7 @@ impl TopicLoop {
         // This commit may fail, if the group has moved on. The partitions go either way.
         let committed = self.commit();
         self.phase = Phase::Unassigned;
+        self.ending.note_share(false);
         self.meter.lag.set(0);
         self.consumer.release()?;
         committed
@@ -134,6 +136,7 @@ impl TopicLoop {
 
     fn begin_claim(&mut self) -> Result<()> {
         (self.phase, self.claiming_since) = (Phase::Claiming, Instant::now());
+        self.ending.note_share(false);
         Ok(self.consumer.halt()?)
     }
 
@@ -204,7 +207,8 @@ impl TopicLoop {
             .iter()
             .map(|owned| format!("{}-{}", owned.topic, owned.partition));
         tracing::info!("reading [{}]", Vec::from_iter(partitions).join(", "));
-        self.is_drained()?;
+        // This fixes the ends before anything is read.
+        self.is_at_ends()?;
         self.phase = Phase::Running;
         Ok(self.consumer.start()?)
     }
@@ -215,8 +219,8 @@ impl TopicLoop {
         if !is_due && !self.is_busy {
             return Ok(true);
         }
-        let (now, is_last) = (wall_clock(), self.is_drained()?);
-        let at = if is_last { self.ending.read_at() } else { now };
+        let drained_at = self.drained_at()?;
+        let (at, is_last) = (drained_at.unwrap_or_else(wall_clock), drained_at.is_some());
         let is_report_due = self.segment.routers().any(|router| router.is_report_due(at));
         let caught_up = if is_report_due { self.consumer.caught_up_lanes() } else { Vec::new() };
         let activity = |lane| match caught_up.contains(&lane) {
@@ -236,11 +240,19 @@ impl TopicLoop {
         Ok(!is_done)
     }
 
-    /// Whether whatever writes the input has finished, and all that it wrote has been read.
-    fn is_drained(&mut self) -> Result<bool> {
-        Ok(self.ending.is_written()
-            && self.consumer.reaches_present_ends()?
-            && self.ending.is_read())
+    /// Whether whatever writes the input has finished, and this thread has read its share of that.
+    fn is_at_ends(&mut self) -> Result<bool> {
+        Ok(self.ending.is_written() && self.consumer.reaches_present_ends()?)
+    }
+
+    /// When all threads had, if they have.
+    fn drained_at(&mut self) -> Result<Option<Millis>> {
+        if !self.ending.has_read_share() && self.is_at_ends()? {
+            // What is not committed may have to be read again, after the end.
+            self.commit()?;
+            self.ending.note_share(true);
+        }
+        Ok(self.ending.read_at())
     }
 
     /// Commits outputs, then state, then offsets: in one transaction, or else in that order.
