@@ -38,11 +38,11 @@ pub(crate) fn payload(message: Message<'_>) -> Value<'_> {
 }
 
 fn is_textual(headers: Headers<'_>) -> bool {
-    // Nearly every record has this one, and searching it would show in a profile.
-    headers.get(CONTENT_TYPE) == Some(br#""application/json""#)
-        || headers.text(CONTENT_TYPE).is_none_or(|content_type| {
-            ["json", "text", "x-spring-tuple"].iter().any(|word| content_type.contains(word))
-        })
+    // Nearly every record has the first, and a search for words would show in a profile.
+    headers.text(CONTENT_TYPE).is_none_or(|content_type| {
+        content_type == "application/json"
+            || ["json", "text", "x-spring-tuple"].iter().any(|word| content_type.contains(word))
+    })
 }
 
 pub(crate) fn get<'a>(message: Message<'a>, name: &str) -> Option<Value<'a>> {
