@@ -72,7 +72,7 @@ fn measure(
         sent += count;
         sent - count..sent
     };
-    // One for all periods, since a new producer waits half a second for its id.
+    // One for all periods, since a new producer holds its first records back for half a second.
     let writer = kafka.writer(&[("linger.ms", "0")]);
     let steadily = |articles| latencies(&writer, &wiring.input, &reader, output, articles);
     // Before the backlogs, which would make a JVM touch its whole heap.

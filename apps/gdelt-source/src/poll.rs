@@ -83,7 +83,7 @@ impl Follower {
             }
         };
         if progress.is_doubted {
-            return Ok(Then::GoOn(self.back_off()));
+            return Ok(Then::Retry(self.back_off()));
         }
         self.failures = 0;
         push_arrays(&progress.fresh, messages);

@@ -32,7 +32,7 @@ pub struct Poll {
 pub enum Then {
     /// There is more to ask for, after this pause.
     GoOn(Duration),
-    /// The request failed, and is made again after this pause.
+    /// The request failed, or its empty reply is not believed. It is made again after this pause.
     Retry(Duration),
     /// The source has caught up, and asks again after this pause.
     Rest(Duration),

@@ -63,7 +63,7 @@ impl Driver {
             failures = if let Then::Retry(_) = then { failures + 1 } else { 0 };
             if self.is_once && failures == MAX_FAILURES_OF_A_SINGLE_RUN {
                 return Err(Error::fatal(format!(
-                    "gave up after {failures} failed requests in a row, whose causes are logged above"
+                    "gave up after {failures} requests in a row that failed, as logged above, or stayed empty"
                 )));
             }
             if then == Then::End || (self.is_once && matches!(then, Then::Rest(_))) {

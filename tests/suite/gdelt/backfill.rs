@@ -49,6 +49,20 @@ fn a_window_is_empty_only_after_three_tries_and_is_then_listed() {
 }
 
 #[test]
+fn a_single_run_gives_up_where_it_has_seen_articles_and_gets_only_empty_replies() {
+    let articles = steady(0..20);
+    let feed = Gdelt::serve(articles.clone());
+    let page = Vec::from_iter(articles[..250].iter().map(|article| &*article.json)).join(",");
+    let replies = [vec![format!(r#"{{"articles":[{page}]}}"#)], vec!["{}".into(); 25]].concat();
+    feed.index().script.extend(replies.into_iter().map(|reply| (200, reply)));
+    let stream = source(&feed, "--start=2026-01-21 --end=2026-01-22");
+    let finished = ferroflow(&["run", &stream, "--trigger=once"], "");
+    assert_eq!((finished.code, feed.index().requests.len()), (Some(1), 1 + 20));
+    assert_mentions(&finished.stderr, &["gave up after 20", "empty"]);
+    assert_eq!(emitted(finished.stdout.lines()).len(), 250);
+}
+
+#[test]
 fn a_batch_over_a_page_is_had_whole_or_is_a_gap() {
     for (mixed, alike, keeps_batch_order, is_whole) in [
         (0, 250, false, true),

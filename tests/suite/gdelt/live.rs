@@ -73,7 +73,7 @@ fn a_single_run_gives_up_on_an_outage_and_the_next_one_catches_up() {
 
     let first = run();
     assert_eq!((first.code, feed.index().requests.len()), (Some(1), 20));
-    assert_mentions(&first.stderr, &["status 503", "gave up after 20 failed requests"]);
+    assert_mentions(&first.stderr, &["status 503", "gave up after 20 requests"]);
     let second = run();
     assert_eq!(second.code, Some(0), "{}", second.stderr);
     assert_eq!(sorted(emitted(second.stdout.lines())), urls(&articles));
