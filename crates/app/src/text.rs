@@ -44,8 +44,9 @@ pub fn excerpt(bytes: &[u8], limit: usize) -> String {
 
 /// A quick test that passes nearly all text with nothing to escape.
 fn is_plain(bytes: &[u8]) -> bool {
-    // No early exit, so that these compile to vector instructions.
-    let has_control = bytes.iter().fold(false, |found, byte| found | byte.is_ascii_control());
+    // No branch, not even that of `is_ascii_control`, so that these compile to vector instructions.
+    let has_control =
+        bytes.iter().fold(false, |found, &byte| found | (byte < 0x20) | (byte == 0x7f));
     let has_unsafe_pair = || {
         let pairs = bytes.iter().zip(&bytes[1..]);
         pairs.fold(false, |found, (&first, &next)| {
@@ -72,6 +73,8 @@ mod tests {
             ("\x1b[2J\u{9b}\u{2028}".as_bytes(), r"\u{1b}[2J\u{9b}\u{2028}"),
             (b"\xff\x00", r"\xff\u{0}"),
             (b"\xff", r"\xff"),
+            (b"\x7f", r"\u{7f}"),
+            (b"\x1f", r"\u{1f}"),
             ("é\u{85}".as_bytes(), r"é\u{85}"),
             ("é\u{2029}".as_bytes(), r"é\u{2029}"),
             (b"{\n  \"a\": 1.10\n}", r#"{"a":1.10}"#),
