@@ -59,6 +59,7 @@ fn results_keep_the_inputs_spelling_and_errors_quote_none_of_it() {
     let message = Message::new(br#"{"n": 1.10, "o": {"z": 1e3, "a": [ ]}, "s": "secret"}"#);
     for (source, expected) in [
         ("payload.n", "1.10"),
+        ("'éa€'.replace('','-') + 'ééé'.replace('éé','e')", "-é-a-€-eé"),
         ("payload.n + 0", "1.1"),
         ("payload.o", r#"{"z": 1e3, "a": [ ]}"#),
         ("{z: payload.o, a: {payload.n, '\"'}}", r#"{"z":{"z":1e3,"a":[]},"a":[1.10,"\""]}"#),

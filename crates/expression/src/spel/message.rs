@@ -39,9 +39,10 @@ pub(crate) fn payload(message: Message<'_>) -> Value<'_> {
 
 fn is_textual(headers: Headers<'_>) -> bool {
     // Nearly every record has the first, and a search for words would show in a profile.
-    headers.text(CONTENT_TYPE).is_none_or(|content_type| {
-        content_type == "application/json"
-            || ["json", "text", "x-spring-tuple"].iter().any(|word| content_type.contains(word))
+    headers.get(CONTENT_TYPE).is_none_or(|content_type| {
+        let has = |word: &str| memchr::memmem::find(content_type, word.as_bytes()).is_some();
+        content_type == br#""application/json""#
+            || ["json", "text", "x-spring-tuple"].into_iter().any(has)
     })
 }
 

@@ -133,8 +133,16 @@ pub(super) fn substring<'a>(text: &str, from: i32, to: Option<i32>) -> Evaluated
 }
 
 fn replace<'a>(text: &str, old: &str, new: &str) -> Evaluated<'a> {
+    // `str::replace` searches a byte at a time. Only an empty `old` is found within a character.
+    let places =
+        || memchr::memmem::find_iter(text.as_bytes(), old).filter(|at| text.is_char_boundary(*at));
     if new.len() > old.len() {
-        check_size(text.len() + text.matches(old).count().saturating_mul(new.len() - old.len()))?;
+        check_size(text.len() + places().count().saturating_mul(new.len() - old.len()))?;
     }
-    Ok(Value::Text(text.replace(old, new).into()))
+    let (mut out, mut from) = (String::with_capacity(text.len()), 0);
+    for at in places() {
+        out.extend([&text[from..at], new]);
+        from = at + old.len();
+    }
+    Ok(Value::Text((out + &text[from..]).into()))
 }
