@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 pub use subject::Subject;
 
-use crate::{Kafka, PATIENCE, Process, Record, Signal, poll_for};
+use crate::{Kafka, PATIENCE, Process, Record, Signal, poll_for, repository};
 
 const INPUT: &str = "articles";
 const OUTPUT: &str = "unique";
@@ -71,10 +71,8 @@ impl fmt::Display for Verdict {
 impl Scenario {
     /// Runs on a broker of its own.
     pub fn run(&self, subject: Subject) -> Verdict {
-        let (began, kafka) = (
-            Instant::now(),
-            Kafka::private(&format!("chaos-{subject:?}-{}-{}", self.delivery, self.faults), &[]),
-        );
+        let name = format!("chaos-{subject:?}-{}-{}", self.delivery, self.faults);
+        let (began, mut kafka) = (Instant::now(), Kafka::private(&name, &[]));
         kafka.create(INPUT, PARTITIONS, &[]);
         kafka.create(OUTPUT, PARTITIONS, &[]);
         let mut fleet = Fleet {
@@ -82,6 +80,7 @@ impl Scenario {
             subject,
             arguments: self.arguments(&kafka, subject),
             instances: Vec::new(),
+            history: String::new(),
         };
         fleet.scale_to(MOST_INSTANCES);
 
@@ -100,6 +99,12 @@ impl Scenario {
         poll_for(PATIENCE, || (subject.audit(&kafka, &expected).0 == 0).then_some(()));
         fleet.scale_to(0);
         let (lost, duplicated) = subject.audit(&kafka, &expected);
+        if lost + duplicated > 0 && self.delivery == "exactly-once" {
+            let folder = repository("target/kafka").join(name);
+            std::fs::write(folder.join("instances.log"), fleet.history).unwrap();
+            kafka.brokers.iter_mut().for_each(|broker| broker.is_evidence = true);
+            eprintln!("the broker's data and all logs are kept in {}", folder.display());
+        }
         Verdict {
             records,
             results: expected.len(),
@@ -187,15 +192,20 @@ struct Fleet<'a> {
     subject: Subject,
     arguments: Vec<String>,
     instances: Vec<Process>,
+    /// The faults, and the log of each instance that has ended.
+    history: String,
 }
 
 impl Fleet<'_> {
     fn suffer(&mut self, fault: Fault, random: &mut fastrand::Rng) {
         self.instances.iter_mut().for_each(Process::assert_running);
         let (count, victim) = (self.instances.len(), random.usize(..self.instances.len()));
+        self.history += &format!("{:.6} fault: {fault:?}\n", jiff::Timestamp::now());
         match fault {
             Fault::Kill => {
-                drop(self.instances.swap_remove(victim));
+                let killed = self.instances.swap_remove(victim);
+                killed.signal(Signal::KILL);
+                self.history += &killed.wait().stderr;
                 self.scale_to(count);
             }
             // Past the session timeout; now and then past the transaction timeout too.
@@ -220,7 +230,7 @@ impl Fleet<'_> {
 
     fn scale_to(&mut self, count: usize) {
         while self.instances.len() > count {
-            self.instances.remove(0).stop();
+            self.history += &self.instances.remove(0).stop().stderr;
         }
         while self.instances.len() < count {
             let instance = Process::start(self.subject.binary(), &self.arguments);
