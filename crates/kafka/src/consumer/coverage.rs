@@ -64,7 +64,9 @@ fn describe(cluster: &Cluster, group: &str) -> Assigned {
     let mut assigned = Assigned::new();
     // librdkafka's DescribeConsumerGroups is cheaper, but can abort the process in an outage.
     if let Ok(list) = cluster.probe().fetch_group_list(Some(group), REQUEST_TIMEOUT) {
-        let members = list.groups().iter().flat_map(|group| group.members());
+        // Until a rebalance ends, the share of a member that has left is missing.
+        let stable = list.groups().iter().filter(|group| group.state() == "Stable");
+        let members = stable.flat_map(|group| group.members());
         for (topic, count) in members.filter_map(|it| read_share(it.assignment()?)).flatten() {
             *assigned.entry(topic).or_default() += count;
         }
