@@ -7,7 +7,7 @@ use crate::repository;
 
 /// It stops with this value.
 pub struct Broker {
-    folder: PathBuf,
+    pub folder: PathBuf,
     /// Whether its log and data outlast it, as they do after a panic.
     pub is_evidence: bool,
 }

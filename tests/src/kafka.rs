@@ -168,6 +168,12 @@ impl Kafka {
         remind(self.probe.client(), &self.address);
     }
 
+    /// Lets the brokers' logs and data outlast them, and returns the first one's folder.
+    pub fn keep_as_evidence(&mut self) -> &std::path::Path {
+        self.brokers.iter_mut().for_each(|broker| broker.is_evidence = true);
+        &self.brokers[0].folder
+    }
+
     /// The argument that points an app at this broker.
     pub fn argument(&self) -> String {
         format!("--spring.cloud.stream.kafka.binder.brokers={}", self.address)
@@ -352,10 +358,15 @@ impl Kafka {
         }
         reader.assign(&partitions).unwrap();
         let (mut ended, mut heard_at) = (std::collections::BTreeSet::new(), Instant::now());
+        let mut reached = vec![-1; partitions.count()];
         while ended.len() < partitions.count() {
             match reader.poll(Duration::from_millis(100)) {
                 Some(Ok(message)) => {
                     heard_at = Instant::now();
+                    // Or a check would blame the app for what its own reader has repeated.
+                    let last = &mut reached[message.partition() as usize];
+                    assert!(message.offset() > *last, "the reader of {topic} has gone back");
+                    *last = message.offset();
                     visit(Record::of(&message));
                 }
                 Some(Err(KafkaError::PartitionEOF(partition))) => _ = ended.insert(partition),

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 pub use subject::Subject;
 
-use crate::{Kafka, PATIENCE, Process, Record, Signal, poll_for, repository};
+use crate::{Kafka, PATIENCE, Process, Record, Signal, poll_for};
 
 const INPUT: &str = "articles";
 const OUTPUT: &str = "unique";
@@ -100,9 +100,8 @@ impl Scenario {
         fleet.scale_to(0);
         let (lost, duplicated) = subject.audit(&kafka, &expected);
         if lost + duplicated > 0 && self.delivery == "exactly-once" {
-            let folder = repository("target/kafka").join(name);
-            std::fs::write(folder.join("instances.log"), fleet.history).unwrap();
-            kafka.brokers.iter_mut().for_each(|broker| broker.is_evidence = true);
+            let (history, folder) = (fleet.history, kafka.keep_as_evidence());
+            std::fs::write(folder.join("instances.log"), history).unwrap();
             eprintln!("the broker's data and all logs are kept in {}", folder.display());
         }
         Verdict {

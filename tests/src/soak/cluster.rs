@@ -74,10 +74,6 @@ impl Cluster {
         let placements = self.kafka.placements().into_iter();
         placements.filter(|it| it.replicas.len() < BROKERS).map(|it| it.topic).collect()
     }
-
-    pub fn keep_as_evidence(&mut self) {
-        self.kafka.brokers.iter_mut().for_each(|broker| broker.is_evidence = true);
-    }
 }
 
 impl Node {

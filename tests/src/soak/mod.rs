@@ -74,7 +74,7 @@ impl Soak {
             fragile_topics: cluster.fragile_topics(),
         };
         if !report.failures().is_empty() {
-            cluster.keep_as_evidence();
+            cluster.kafka.keep_as_evidence();
             note("the logs are in target/soak and target/kafka/soak-*");
         }
         report
