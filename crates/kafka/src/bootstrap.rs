@@ -2,8 +2,8 @@
 //!
 //! The last broker of a cluster that is shutting down lists no brokers in its metadata. librdkafka
 //! then drops all that it knows, the bootstrap ones included, and never connects again. One client
-//! can be told this while the others notice nothing, and its owner may be blocked in a call. So a
-//! thread of its own looks after each.
+//! can be told this while the others notice nothing, and its owner may be blocked in a call. So one
+//! thread visits them all.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

@@ -150,11 +150,11 @@ impl Assembly {
                     }
                     (None, None) => return Err(Halt::Fatal("a topic needs a broker".into())),
                 };
-                let (own, health) = (endings[depth + 1].writers.clone(), self.health.clone());
+                let (output, health) = (endings[depth + 1].clone(), self.health.clone());
                 loops.push(Box::new(move || {
                     run().inspect(|()| {
                         if !health.is_stopping() {
-                            own.count()
+                            output.note_writer_done()
                         }
                     })
                 }) as Loop);

@@ -38,7 +38,7 @@ pub(crate) fn payload(message: Message<'_>) -> Value<'_> {
 }
 
 fn is_textual(headers: Headers<'_>) -> bool {
-    // Nearly every record has the first, and a search for words would show in a profile.
+    // Nearly every record has the quoted JSON type, and a search for words would show in a profile.
     headers.get(CONTENT_TYPE).is_none_or(|content_type| {
         let has = |word: &str| memchr::memmem::find(content_type, word.as_bytes()).is_some();
         content_type == br#""application/json""#

@@ -7,29 +7,11 @@ use ferroflow_app::Millis;
 
 use crate::wall_clock;
 
-/// How many threads have yet to reach some point.
-#[derive(Clone)]
-pub struct Countdown(Arc<AtomicUsize>);
-
-impl Countdown {
-    pub fn new(count: usize) -> Self {
-        Self(Arc::new(count.into()))
-    }
-
-    pub fn count(&self) {
-        self.0.fetch_sub(1, Ordering::Release);
-    }
-
-    fn is_over(&self) -> bool {
-        self.0.load(Ordering::Acquire) == 0
-    }
-}
-
 /// One thread's view of the end of the topics that it reads.
 #[derive(Clone)]
 pub struct Ending {
     /// The threads that write them, until each has committed the last of its input.
-    pub writers: Countdown,
+    writers: Arc<AtomicUsize>,
     /// The threads that read them, and have yet to commit the last of their present shares.
     readers: Arc<AtomicUsize>,
     has_read_share: bool,
@@ -41,7 +23,7 @@ pub struct Ending {
 impl Ending {
     pub fn new(writers: usize, readers: usize, flushes: bool) -> Self {
         Self {
-            writers: Countdown::new(writers),
+            writers: Arc::new(writers.into()),
             readers: Arc::new(readers.into()),
             has_read_share: false,
             read_at: Arc::default(),
@@ -49,8 +31,12 @@ impl Ending {
         }
     }
 
+    pub fn note_writer_done(&self) {
+        self.writers.fetch_sub(1, Ordering::Release);
+    }
+
     pub fn is_written(&self) -> bool {
-        self.writers.is_over()
+        self.writers.load(Ordering::Acquire) == 0
     }
 
     pub fn has_read_share(&self) -> bool {
