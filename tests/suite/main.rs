@@ -21,6 +21,7 @@ mod limits;
 mod metadata;
 mod monitoring;
 mod packaging;
+mod rebalances;
 mod reference_streams;
 mod run_once;
 mod secured;

@@ -1,3 +1,7 @@
+use std::sync::Arc;
+
+use ferroflow_kafka::{Cluster, InputBinding, KafkaOptions, Watch};
+use ferroflow_properties::{Launch, Properties};
 use ferroflow_tests::{Kafka, Process, Record, ferroflow, repository, unique};
 use serde_json::Value;
 
@@ -37,6 +41,14 @@ pub fn launch_cases() -> Value {
         .unwrap()
 }
 
+struct Unwatched;
+
+impl Watch for Unwatched {
+    fn is_stopping(&self) -> bool {
+        false
+    }
+}
+
 /// A stream with a name and topics of its own, whose apps start as under Data Flow.
 pub struct Stream<'a> {
     pub kafka: &'a Kafka,
@@ -59,6 +71,15 @@ impl<'a> Stream<'a> {
             Self { kafka, input: format!("{name}-in"), output: format!("{name}-out"), name };
         kafka.create(&stream.input, partitions, &[]);
         stream
+    }
+
+    /// The product's own client, in this process, and a binding to the stream's input.
+    pub fn connect(&self, options: &[&str]) -> (Cluster, InputBinding) {
+        let broker = self.kafka.argument();
+        let launch = Launch::of_args(&[options, &[&broker]].concat());
+        let KafkaOptions { binder, input, .. } =
+            KafkaOptions::read(&Properties::load(&launch).unwrap(), false).unwrap();
+        (Cluster::new(binder, Arc::new(Unwatched)).unwrap(), input.of_whole_topic(&self.input))
     }
 
     /// Starts a processor between the stream's two topics.

@@ -58,6 +58,11 @@ impl Reader {
         self.deferred.take_if(|read| matches!(read, Ok(Read::Records { .. } | Read::End { .. })));
     }
 
+    /// Makes the next read give the rebalance that the last one did.
+    pub fn put_back(&mut self, rebalance: Read) {
+        self.deferred = Some(Ok(rebalance));
+    }
+
     /// Waits up to `timeout` for an event, and then takes only the records that are at hand.
     pub fn read(&mut self, timeout: Duration, batch: &mut Batch) -> Result<Read> {
         batch.clear();

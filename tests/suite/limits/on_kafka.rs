@@ -1,9 +1,7 @@
 use std::ops::ControlFlow;
-use std::sync::Arc;
 
 use ferroflow_app::{Header, HeadersBuf, Message};
-use ferroflow_kafka::{Cluster, KafkaOptions, Producer, Watch};
-use ferroflow_properties::{Launch, Properties};
+use ferroflow_kafka::Producer;
 use ferroflow_tests::{Record, ferroflow, now_millis, texts};
 
 use crate::support::{Stream, assert_mentions};
@@ -88,21 +86,11 @@ fn large_headers_are_not_multiplied_without_bound() {
     assert!(splitter.peak_memory() < 512 << 20 && splitter.cpu_time().as_secs() < 10);
 }
 
-struct Unwatched;
-
-impl Watch for Unwatched {
-    fn is_stopping(&self) -> bool {
-        false
-    }
-}
-
 /// The tests' own client takes only text for a name, so the product's writes and reads here.
 #[test]
 fn a_header_name_that_is_not_text_passes_unchanged() {
     let (stream, odd) = (Stream::new(1), Header { name: b"a\xff", value: None });
-    let properties = Properties::load(&Launch::of_args(&[&stream.kafka.argument()])).unwrap();
-    let binder = KafkaOptions::read(&properties, false).unwrap().binder;
-    let cluster = Cluster::new(binder, Arc::new(Unwatched)).unwrap();
+    let (cluster, _) = stream.connect(&[]);
     let (mut producer, mut headers) =
         (Producer::open(&cluster, &[], None).unwrap(), HeadersBuf::default());
     headers.push(odd);

@@ -55,6 +55,7 @@ pub enum Polled {
     /// There are partitions to [`Consumer::claim`]. The group waits for [`Consumer::halt`].
     Assigned,
     /// The group waits for [`Consumer::release`]. Until then a commit can still succeed.
+    /// This comes between any two assignments.
     Revoked,
 }
 
@@ -131,6 +132,12 @@ impl Consumer {
                 batch.clear();
                 self.admit(&topic, partition, next, batch)?;
                 Polled::End
+            }
+            // librdkafka joins again, and revokes nothing, if a topic changes while an assignment
+            // awaits its answer. What was read under that one must not be committed under this.
+            assigned @ Read::Assigned(_) if self.waiting_since.is_none() => {
+                self.reader.put_back(assigned);
+                Polled::Revoked
             }
             Read::Assigned(partitions) => {
                 self.waiting_since = None;
