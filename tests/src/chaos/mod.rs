@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use subject::Audit;
 pub use subject::Subject;
 
 use crate::{Kafka, PATIENCE, Process, Record, Signal, poll_for};
@@ -53,16 +54,17 @@ pub struct Verdict {
     pub results: usize,
     pub lost: usize,
     pub duplicated: usize,
+    resent: usize,
     faults: BTreeMap<Fault, usize>,
     took: Duration,
 }
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { records, results, lost, duplicated, faults, took } = self;
+        let Self { records, results, lost, duplicated, resent, faults, took } = self;
         write!(
             f,
-            "{lost} lost, {duplicated} duplicated in {results} results of {records} records; {faults:?}; {} s",
+            "{lost} lost, {duplicated} duplicated ({resent} in results sent again) in {results} results of {records} records; {faults:?}; {} s",
             took.as_secs()
         )
     }
@@ -96,9 +98,9 @@ impl Scenario {
         kafka.wait_for_group(STREAM, &subject.shuffle());
         let (expected, records) = subject.expected(&kafka);
         assert!(records >= sent, "the broker has lost input");
-        poll_for(PATIENCE, || (subject.audit(&kafka, &expected).0 == 0).then_some(()));
+        poll_for(PATIENCE, || (subject.audit(&kafka, &expected).lost == 0).then_some(()));
         fleet.scale_to(0);
-        let (lost, duplicated) = subject.audit(&kafka, &expected);
+        let Audit { lost, duplicated, resent } = subject.audit(&kafka, &expected);
         if lost + duplicated > 0 && self.delivery == "exactly-once" {
             let (history, folder) = (fleet.history, kafka.keep_as_evidence());
             std::fs::write(folder.join("instances.log"), history).unwrap();
@@ -109,6 +111,7 @@ impl Scenario {
             results: expected.len(),
             lost,
             duplicated,
+            resent,
             faults,
             took: began.elapsed(),
         }

@@ -20,6 +20,15 @@ pub enum Subject {
 /// For each key and window start, the count. Dedup must give each key once, in no window.
 pub type Results = HashMap<(usize, i64), usize>;
 
+/// How the output differs from what the input calls for.
+#[derive(Default)]
+pub struct Audit {
+    pub lost: usize,
+    pub duplicated: usize,
+    /// The part of `duplicated` that is in results sent again, and not in counts that are too high.
+    pub resent: usize,
+}
+
 impl Subject {
     pub(super) fn binary(self) -> &'static str {
         if self == Self::WindowCount { "window-count-processor" } else { "dedup-processor" }
@@ -61,9 +70,8 @@ impl Subject {
         (results, records)
     }
 
-    /// How many records the output lacks, and how many it has too many.
-    pub(super) fn audit(self, kafka: &Kafka, expected: &Results) -> (usize, usize) {
-        let (mut missing, mut short, mut surplus) = (expected.clone(), 0, 0);
+    pub(super) fn audit(self, kafka: &Kafka, expected: &Results) -> Audit {
+        let (mut missing, mut audit) = (expected.clone(), Audit::default());
         kafka.scan(OUTPUT, |record| {
             let result: Value = serde_json::from_str(record.text()).unwrap();
             let start =
@@ -74,9 +82,11 @@ impl Subject {
             );
             let (count, due) =
                 (result["count"].as_u64().unwrap_or(1) as usize, missing.remove(&row).unwrap_or(0));
-            surplus += count.saturating_sub(due);
-            short += due.saturating_sub(count);
+            audit.duplicated += count.saturating_sub(due);
+            audit.resent += if due == 0 { count } else { 0 };
+            audit.lost += due.saturating_sub(count);
         });
-        (short + missing.values().sum::<usize>(), surplus)
+        audit.lost += missing.values().sum::<usize>();
+        audit
     }
 }
